@@ -1,1 +1,3 @@
+mod network;
 
+pub use network::*;
