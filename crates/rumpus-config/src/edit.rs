@@ -61,7 +61,7 @@ fn change(
     text: &str,
     edit: impl FnOnce(&Assignment, &mut Item) -> Result<()>,
 ) -> Result<bool> {
-    let given = Assignment::from_text(key, text, "")?;
+    let given = Assignment::from_text(key, text, &path.to_string_lossy())?;
     let exists = path.symlink_metadata().is_ok();
     let real = if exists { path.canonicalize().at("read", path)? } else { path.to_owned() };
     let (dir, name) = real.parent().zip(real.file_name()).ok_or("it names no file").at("write", path)?;

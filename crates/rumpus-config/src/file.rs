@@ -11,8 +11,8 @@ use toml_edit::{Document, Item, TableLike, Value};
 
 use crate::key::{Key, Kind, Shape};
 use crate::keys::{self, KEYS};
-use crate::layer::{Assignment, Layer, not_hosts};
-use crate::{PROJECT_FILE, suggest};
+use crate::layer::{Assignment, Layer};
+use crate::{PROJECT_FILE, suggest, values};
 
 /// The most that a project's file may hold.
 const LIMIT: u64 = 128 << 10;
@@ -80,15 +80,16 @@ impl Reader<'_> {
 
     fn key(&mut self, key: &Key, path: &[&str], name: &str, item: &Item, origin: &str) -> Result<()> {
         // Under [environment] and its like any name is valid, so a key like `yolo = false` would be lost.
-        if key.name.ends_with('*') && keys::find(&[name]).is_some() {
-            let error = Error::new(format_args!("`{name}` stands under [{}]", path[0]));
-            return Err(error.hint(suggest::belongs(name)));
+        if key.name.ends_with('*')
+            && let Some(hint) = suggest::misplaced(name)
+        {
+            return Err(Error::new(format_args!("`{name}` stands under [{}]", path[0])).hint(hint));
         }
         (key.check_name)(name)?;
         let values: Vec<_> = match (key.shape, item.as_value()) {
             (Shape::One, Some(value)) => vec![value],
             (_, Some(Value::Array(items))) => items.iter().collect(),
-            _ if path[0] == "secrets" => return Err(not_hosts(name)),
+            _ if path[0] == "secrets" => return Err(values::not_a_secret_host()),
             _ => return Err(wrong_type(key, path)),
         };
         let mut texts = Vec::new();

@@ -55,7 +55,7 @@ pub(crate) static KEYS: &[Key] = &[
         .named(variable),
     Key::new("tools.*", One, Loose(any), |p, v, _| put(p.tools.entry(v.name.clone()).or_default(), v.text().trim()))
         .named(word),
-    Key::new("secrets.*", Whole, Text(normal::<Endpoint>), |p, v, _| put(p.secrets.entry(v.name.clone()).or_default(), endpoints(v)?))
+    Key::new("secrets.*", Whole, Text(values::secret_host), |p, v, _| put(p.secrets.entry(v.name.clone()).or_default(), endpoints(v)?))
         .named(variable)
         .judged(judge_secret),
 

@@ -63,12 +63,7 @@ impl Assignment {
             ("environment", None) => return Err(values::wrong(text, "an assignment", "write NAME=VALUE")),
             ("tools", None) => (text, vec![""]),
             ("secrets", None) => (text, Vec::new()),
-            // People write the secret itself here by mistake, so the error must not repeat it.
-            ("secrets", Some((name, hosts))) => {
-                values::variable(name)?;
-                let hosts: Vec<_> = hosts.split(',').collect();
-                return Self::new(&[key, name], &hosts, origin).map_err(|_| not_hosts(name));
-            }
+            ("secrets", Some((name, hosts))) => (name, hosts.split(',').collect()),
             _ => return Self::new(&key.split('.').collect::<Vec<_>>(), &[text], origin),
         };
         Self::new(&[key, name], &texts, origin)
@@ -123,11 +118,6 @@ impl Assignment {
         };
         Entry { key: self.path().join("."), value, origin: self.origin.clone() }
     }
-}
-
-pub(crate) fn not_hosts(name: &str) -> Error {
-    Error::new(format_args!("the secret {name} takes a list of hosts"))
-        .hint("a host is HOST[:PORT] or http://HOST:PORT; the value is read from your environment")
 }
 
 /// A key as it is shown. A list has an entry for each item that has an origin of its own.

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use rumpus_error::Result;
-use serde_json::Value;
 
 use crate::key::{Effect, Shape};
 use crate::keys::KEYS;
@@ -51,6 +50,7 @@ impl Merged {
         }
         let count = self.policy.mounts.len();
         (given.key().apply)(&mut self.policy, &given, at).map_err(|error| error.origin(&given.origin))?;
+        // A mount replaces the one with its target, whatever their texts.
         if let Some(mount) = self.policy.mounts.get(count) {
             slot.2 = Some(mount.target.to_string_lossy().into());
         }
@@ -71,30 +71,28 @@ impl Merged {
         policy.mounts = policy.mounts.into_iter().rev().filter(is_last).collect();
         policy.mounts.reverse();
         policy.network.vm.take_if(|vm| vm.host.is_empty());
-        (policy, self.applied.into_iter().flatten().collect())
+        let is_undone =
+            |given: &Assignment| given.key().name == "link" && !policy.link.contains(&given.string());
+        let in_force = self.applied.into_iter().flatten().filter(|given| !is_undone(given)).collect();
+        (policy, in_force)
     }
 }
 
-/// Every key in the order of `KEYS`: what is in force, or else its value in `policy` as the default.
-pub(crate) fn listing(policy: &Policy, in_force: &[Assignment]) -> Vec<Entry> {
-    let mut defaults = serde_json::to_value(policy).unwrap_or_default();
-    defaults["claude_config"] = policy.link.iter().any(|agent| agent == "claude").into();
+/// Every key in the order of `KEYS`: what is in force, or else its default.
+pub(crate) fn listing(mut defaults: Policy, in_force: &[Assignment]) -> Vec<Entry> {
+    // JSON holds only UTF-8.
+    defaults.skills_dir = defaults.skills_dir.to_string_lossy().into_owned().into();
+    let mut defaults = serde_json::to_value(defaults).unwrap_or_default();
+    defaults["claude_config"] = false.into();
     let mut entries = Vec::new();
     for (row, key) in KEYS.iter().enumerate() {
-        let before = entries.len();
         entries.extend(in_force.iter().filter(|given| given.row == row).map(Assignment::entry));
+        // A table of free names has one default, for all its rows.
         let name = key.name.split(".*").next().unwrap_or_default();
-        let table_is_listed = || entries.last().is_some_and(|last| last.key.split('.').next() == Some(name));
-        if entries.len() == before && !(name != key.name && table_is_listed()) {
-            let value = name.split('.').fold(&defaults, |table, part| &table[part]);
-            // An agent that is set further down has no default worth showing.
-            if value.as_object().is_none_or(|table| table.is_empty()) {
-                entries.push(Entry {
-                    key: name.to_owned(),
-                    value: Value::clone(value),
-                    origin: "default".into(),
-                });
-            }
+        let is_set = in_force.iter().any(|given| given.key().name.split(".*").next() == Some(name));
+        if !is_set && entries.last().is_none_or(|last| last.key != name) {
+            let value = name.split('.').fold(&defaults, |table, part| &table[part]).clone();
+            entries.push(Entry { key: name.to_owned(), value, origin: "default".to_owned() });
         }
     }
     entries

@@ -40,9 +40,11 @@ impl Places<'_> {
     /// Anchors a pattern that was written as a path, which as a `.gitignore` line would match nothing.
     pub(crate) fn pattern(self, text: &str) -> Result<String> {
         let written = Path::new(text);
-        let is_path =
-            [Path::new("."), Path::new("~"), self.root].iter().any(|start| written.starts_with(start))
-                || written.components().any(|part| part == Component::ParentDir);
+        // In a project at /app, `/app/key` keeps the meaning that it has in every other clone.
+        let is_absolute = self.root.components().count() > 2 && written.starts_with(self.root);
+        let is_path = is_absolute
+            || written.starts_with("~")
+            || written.components().any(|part| matches!(part, Component::CurDir | Component::ParentDir));
         if !is_path {
             return Ok(text.to_owned());
         }

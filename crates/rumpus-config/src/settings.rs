@@ -24,6 +24,7 @@ pub struct Settings {
     pub own_files: Vec<PathBuf>,
     pub(crate) review: Review,
     pub(crate) saved: Vec<Saved>,
+    defaults: Policy,
     in_force: Vec<Assignment>,
 }
 
@@ -70,12 +71,21 @@ impl Settings {
         policy.yolo &= !policy.outside_trusted_dirs;
         let untrusted = review.untrusted.iter().map(Assignment::entry).collect();
         let held = review.held.iter().map(Assignment::entry).collect();
-        Ok(Self { policy, untrusted, held, own_files, review, saved, in_force })
+        Ok(Self {
+            policy,
+            untrusted,
+            held,
+            own_files,
+            review,
+            saved,
+            defaults: Policy::defaults(dirs),
+            in_force,
+        })
     }
 
     /// Every key with its value and origin, defaults included.
     pub fn entries(&self) -> Vec<Entry> {
-        let mut entries = merge::listing(&self.policy, &self.in_force);
+        let mut entries = merge::listing(self.defaults.clone(), &self.in_force);
         if self.policy.outside_trusted_dirs {
             for entry in entries.iter_mut().filter(|entry| entry.key == "yolo") {
                 (entry.value, entry.origin) = (false.into(), "outside trusted_dirs".to_owned());

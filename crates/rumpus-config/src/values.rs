@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use rumpus_error::{Error, Result};
 
-use crate::{Hosts, NetworkMode, suggest};
+use crate::{Endpoint, Hosts, NetworkMode, suggest};
 
 pub(crate) fn wrong(text: &str, what: &str, hint: &str) -> Error {
     Error::new(format_args!("`{text}` is not {what}")).hint(hint)
@@ -72,6 +72,18 @@ pub(crate) fn machine(text: &str) -> Result<String> {
         Hosts::Address(address) => Ok(address.to_string()),
         _ => Err(wrong(text, "one machine", "write a name like vm.local, or an address")),
     }
+}
+
+/// People write the secret itself here by mistake: a long word is no host, and the error repeats nothing.
+pub(crate) fn secret_host(text: &str) -> Result<String> {
+    let is_token = text.trim().len() >= 24 && !text.contains(['.', ':']);
+    normal::<Endpoint>(text).ok().filter(|_| !is_token).ok_or_else(not_a_secret_host)
+}
+
+pub(crate) fn not_a_secret_host() -> Error {
+    Error::new("a secret takes a list of the hosts that may receive it")
+        .hint("a host is HOST[:PORT], *.HOST[:PORT] or http://HOST[:PORT]")
+        .hint("the secret's value is read from your environment")
 }
 
 pub(crate) fn port(text: &str) -> Result<u16> {
