@@ -43,7 +43,16 @@ pub(crate) fn parse(text: &str, path: &Path) -> Result<Layer> {
     let newlines = text.match_indices('\n').map(|(at, _)| at).collect();
     let mut reader = Reader { text, path, newlines, layer: Layer::default() };
     let document = Document::parse(text).map_err(|error| {
-        Error::new(format_args!("invalid TOML: {}", error.message())).origin(reader.origin(error.span()))
+        let invalid = Error::new(format_args!("invalid TOML: {}", error.message()));
+        let invalid = invalid.origin(reader.origin(error.span()));
+        // Text copied from a web page brings no-break spaces and curly quotes, which look right.
+        let wrong = error.span().and_then(|span| text.get(span.start..)?.lines().next()).unwrap_or_default();
+        match wrong.chars().find(|c| !c.is_ascii() && !c.is_alphanumeric()) {
+            Some(c) => {
+                invalid.hint(format_args!("the line holds U+{:04X}; use plain spaces and quotes", c as u32))
+            }
+            None => invalid,
+        }
     })?;
     reader.table(&[], document.as_table())?;
     Ok(reader.layer)

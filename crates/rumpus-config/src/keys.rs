@@ -9,7 +9,7 @@ use crate::key::Shape::{One, Rules, Set, Steps, Whole};
 use crate::key::{Effect, Key, Kind};
 use crate::layer::Assignment;
 use crate::paths::{self, Places};
-use crate::values::{self, any, label, normal, variable, word, wrong};
+use crate::values::{self, agent_name, any, normal, variable, word, wrong};
 use crate::{CustomAgent, Endpoint, HostPattern, Policy, Publish, Runtime, Vm};
 
 const HOST: Kind = Text(normal::<HostPattern>);
@@ -21,7 +21,7 @@ const PROCESSES: Kind = Number(|text| Ok(values::processes(text)?.to_string()));
 
 #[rustfmt::skip]
 pub(crate) static KEYS: &[Key] = &[
-    Key::new("agent", One, Text(label), |p, v, _| put(&mut p.agent, v.string())),
+    Key::new("agent", One, Text(agent_name), |p, v, _| put(&mut p.agent, v.string())),
     Key::new("runtime", One, Text(normal::<Runtime>), |p, v, _| put(&mut p.runtime, v.parse::<Runtime>()?))
         .judged(judge_runtime),
     Key::new("image", One, Text(word), |p, v, _| put(&mut p.image, v.string())),
@@ -46,7 +46,7 @@ pub(crate) static KEYS: &[Key] = &[
         .judged(|p, v, _| Effect::of(v.flag(), p.git_config)),
     Key::new("claude_config", One, Flag, |p, v, _| link(p, "claude", v.flag()))
         .judged(|p, v, _| Effect::of(v.flag(), p.link.iter().any(|agent| agent == "claude"))),
-    Key::new("link", Rules, Text(label), |p, v, _| link(p, v.text(), true)),
+    Key::new("link", Rules, Text(agent_name), |p, v, _| link(p, v.text(), true)),
     // Not yet asked lies between no and yes.
     Key::new("bring_instructions", One, Flag, |p, v, _| put(&mut p.bring_instructions, v.flag()))
         .judged(|p, v, _| Effect::of(v.flag(), p.bring_instructions.unwrap_or(!v.flag()))),
@@ -86,10 +86,10 @@ pub(crate) static KEYS: &[Key] = &[
     Key::new("build.root_steps", Steps, Text(any), |p, v, _| append(&mut p.build.root_steps, v)),
     Key::new("build.custom_steps", Steps, Text(any), |p, v, _| append(&mut p.build.custom_steps, v)),
 
-    Key::new("agents.*.command", Whole, Text(any), |p, v, _| put(&mut agent(p, v).command, command(v)?)).named(label),
-    Key::new("agents.*.yolo_args", Whole, Text(any), |p, v, _| put(&mut agent(p, v).yolo_args, v.values.clone())).named(label),
-    Key::new("agents.*.secrets", Set, Text(variable), |p, v, _| add(&mut agent(p, v).secrets, v.string())).named(label),
-    Key::new("agents.*.hosts", Set, HOST, |p, v, _| add(&mut agent(p, v).hosts, v.parse()?)).named(label),
+    Key::new("agents.*.command", Whole, Text(any), |p, v, _| put(&mut agent(p, v).command, command(v)?)).named(agent_name),
+    Key::new("agents.*.yolo_args", Whole, Text(any), |p, v, _| put(&mut agent(p, v).yolo_args, v.values.clone())).named(agent_name),
+    Key::new("agents.*.secrets", Set, Text(variable), |p, v, _| add(&mut agent(p, v).secrets, v.string())).named(agent_name),
+    Key::new("agents.*.hosts", Set, HOST, |p, v, _| add(&mut agent(p, v).hosts, v.parse()?)).named(agent_name),
 
     Key::new("backlog.setup", One, Text(any), |p, v, _| put(&mut p.backlog.setup, v.string())),
     Key::new("backlog.verify", One, Text(any), |p, v, _| put(&mut p.backlog.verify, v.string())),

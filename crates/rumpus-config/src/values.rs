@@ -33,7 +33,7 @@ pub(crate) fn mode(text: &str) -> Result<String> {
         .map_err(|error| suggest::word(error, text, &["none", "allowlist", "public", "lan"]))
 }
 
-/// The name of an agent or a project, which is also a folder's name.
+/// The name of an agent, a project or a run, which is also a folder's name.
 pub(crate) fn label(text: &str) -> Result<String> {
     let name = text.trim();
     let fits = name.len() <= 64
@@ -41,6 +41,10 @@ pub(crate) fn label(text: &str) -> Result<String> {
         && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
     let hint = "use up to 64 letters, digits, `-`, `_` and `.`, starting with a letter or digit";
     if fits { Ok(name.to_owned()) } else { Err(wrong(text, "a valid name", hint)) }
+}
+
+pub(crate) fn agent_name(text: &str) -> Result<String> {
+    label(&text.to_lowercase())
 }
 
 /// An image, a tool or a package, which other programs get as an argument.

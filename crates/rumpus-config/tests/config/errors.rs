@@ -52,6 +52,8 @@ fn a_mistake_names_its_line_and_the_fix() {
         ("environment.A = \"\\u0000\"", 1, "NUL"),
         ("image = '--privileged'", 1, "no leading `-`"),
         ("\n\nagent = claude", 3, "invalid TOML"),
+        ("agent\u{a0}= 'claude'", 1, "U+00A0"),
+        ("agent = “claude”", 1, "U+201C"),
         ("yolo = true\nyolo = false", 2, "duplicate"),
     ] {
         let error = error(scene.project_file(text));

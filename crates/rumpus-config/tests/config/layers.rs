@@ -177,5 +177,5 @@ fn claude_config_is_a_link() {
     let settings = scene.user_file("link = ['claude', 'codex']").private_file("claude_config = false").load();
     assert_eq!(settings.policy.link, ["codex"]);
     assert!(!texts(&settings.entries()).contains(&"link = [\"claude\"]".to_owned()));
-    assert_eq!(scene.with_options(&[("link", "claude")]).unwrap().policy.link, ["codex", "claude"]);
+    assert_eq!(scene.with_options(&[("link", "Claude")]).unwrap().policy.link, ["codex", "claude"]);
 }
