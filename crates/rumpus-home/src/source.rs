@@ -1,0 +1,116 @@
+//! Lists the user's own files on the host. Symlinks are followed, as dotfile managers need, but no path that
+//! passes through a folder which a box can write.
+
+use std::collections::HashSet;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use rumpus_config::{Dirs, Mount, Project};
+use rumpus_error::{Context, Error};
+
+const MOST_LINKS: usize = 40;
+const MOST_ENTRIES: usize = 20_000;
+
+pub(crate) struct Sources {
+    writable: Vec<PathBuf>,
+}
+
+pub(crate) struct Found {
+    /// Below where the walk began; empty if that is the file.
+    pub(crate) relative: PathBuf,
+    /// With no symlink in it.
+    pub(crate) path: PathBuf,
+    pub(crate) metadata: Metadata,
+}
+
+#[derive(Default)]
+pub(crate) struct Walk {
+    pub(crate) files: Vec<Found>,
+    pub(crate) left_out: Vec<Error>,
+}
+
+impl Sources {
+    pub(crate) fn new(dirs: &Dirs, project: &Project, mounts: &[Mount]) -> Self {
+        let mounted = mounts.iter().filter(|mount| !mount.read_only).map(|mount| &mount.source);
+        let others =
+            mounted.chain([&dirs.state]).map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
+        Self { writable: others.chain([project.root.clone()]).collect() }
+    }
+
+    /// The regular files at or below `start`, which may be absent, but for entries named in `skip`.
+    pub(crate) fn walk(&self, start: &Path, skip: &[&str]) -> Walk {
+        let mut walk = Walk::default();
+        if start.symlink_metadata().is_err() {
+            return walk;
+        }
+        // Each entry: its resolved parent, the way from there, its name in the walk, and the folders above it.
+        let mut pending = vec![(PathBuf::from("/"), start.to_owned(), PathBuf::new(), HashSet::new())];
+        for _ in 0..MOST_ENTRIES {
+            let Some((parent, name, relative, mut above)) = pending.pop() else { return walk };
+            let shown = joined(start, &relative);
+            let visit = || {
+                let (path, metadata) = self.resolve(parent, &name, &mut 0)?;
+                if metadata.is_file() {
+                    walk.files.push(Found { relative, path, metadata });
+                } else if metadata.is_dir() && above.insert(path.clone()) {
+                    for entry in fs::read_dir(&path)? {
+                        let name = entry?.file_name();
+                        if !skip.iter().any(|skipped| name == *skipped) {
+                            pending.push((
+                                path.clone(),
+                                name.clone().into(),
+                                relative.join(name),
+                                above.clone(),
+                            ));
+                        }
+                    }
+                }
+                io::Result::Ok(())
+            };
+            walk.left_out.extend(visit().at("copy", shown).err());
+        }
+        let left_out =
+            Err::<(), _>(format!("it holds more than {MOST_ENTRIES} files")).at("copy", start).err();
+        Walk { files: Vec::new(), left_out: Vec::from_iter(left_out) }
+    }
+
+    /// Takes `way` from the resolved folder `at`, one name at a time.
+    fn resolve(&self, mut at: PathBuf, way: &Path, links: &mut usize) -> io::Result<(PathBuf, Metadata)> {
+        let mut last = None;
+        for component in way.components() {
+            last = None;
+            match component {
+                Component::ParentDir => _ = at.pop(),
+                Component::CurDir => {}
+                _ => at.push(component),
+            }
+            if let Some(folder) = self.writable.iter().find(|folder| at.starts_with(folder)) {
+                return Err(io::Error::other(format!(
+                    "it leads into {}, which a box can write",
+                    folder.display()
+                )));
+            }
+            if let Component::Normal(_) = component {
+                let mut metadata = at.symlink_metadata()?;
+                if metadata.is_symlink() {
+                    *links += 1;
+                    if *links > MOST_LINKS {
+                        return Err(rustix::io::Errno::LOOP.into());
+                    }
+                    let target = at.read_link()?;
+                    at.pop();
+                    (at, metadata) = self.resolve(at, &target, links)?;
+                }
+                last = Some(metadata);
+            }
+        }
+        let metadata = last.map_or_else(|| at.symlink_metadata(), Ok)?;
+        Ok((at, metadata))
+    }
+}
+
+/// `join`, without the final slash that it gives for an empty path.
+pub(crate) fn joined(start: &Path, relative: &Path) -> PathBuf {
+    start.components().chain(relative.components()).collect()
+}
