@@ -2,10 +2,11 @@
 //!
 //! None follows a symlink in any component, and none leaves the folder.
 
-use std::ffi::OsStr;
+use std::ffi::{CStr, OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -66,6 +67,38 @@ pub fn open_file(parent: impl AsFd, relative: &Path) -> io::Result<(File, Metada
 /// Describes the entry `name`, which is one component.
 pub fn metadata(parent: impl AsFd, name: &OsStr) -> io::Result<Metadata> {
     Ok(rustix::fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
+}
+
+/// The names and kinds in a freshly opened folder, in no order.
+pub fn list(folder: impl AsFd) -> io::Result<Vec<(OsString, Kind)>> {
+    let mut entries = Vec::new();
+    let mut add = |name: &CStr, file_type| {
+        let name = OsStr::from_bytes(name.to_bytes());
+        if name == "." || name == ".." {
+            return Ok(());
+        }
+        // A few file systems give no kind with the name.
+        match Kind::of(file_type).map_or_else(|| metadata(&folder, name).map(|found| found.kind), Ok) {
+            Ok(kind) => entries.push((name.to_owned(), kind)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    };
+    #[cfg(target_os = "linux")]
+    {
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+        let mut reader = rustix::fs::RawDir::new(&folder, &mut buffer);
+        while let Some(entry) = reader.next().transpose()? {
+            add(entry.file_name(), entry.file_type())?;
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    for entry in rustix::fs::Dir::read_from(&folder)? {
+        let entry = entry?;
+        add(entry.file_name(), entry.file_type())?;
+    }
+    Ok(entries)
 }
 
 /// Sets the mode of the entry `name`, even one that cannot be opened.

@@ -30,6 +30,11 @@ impl Folder {
         Ok(Self { fd, path: path.to_owned() })
     }
 
+    /// Opens an absolute path that holds no symlink, or gives `None` if it is absent.
+    pub fn open_real(path: &Path) -> Result<Option<Self>> {
+        Self::open(Path::new("/"))?.folder(path.strip_prefix("/").at("open", path)?)
+    }
+
     /// Opens `path`, first making it and its missing parents with mode 0700.
     pub fn create(path: &Path) -> Result<Self> {
         Self::open(path).or_else(|_| {

@@ -4,8 +4,17 @@
 
 pub mod at;
 mod folder;
+pub mod git;
+mod ignore;
 mod metadata;
+mod recreated;
 mod remove;
+mod spread;
+mod walk;
 
 pub use folder::Folder;
+pub use ignore::{Ignores, Patterns};
 pub use metadata::{Kind, Metadata};
+pub use recreated::{CACHE_TAG, is_recreated};
+pub use spread::spread;
+pub use walk::{DEEPEST, Listing, Unread, find, walk};

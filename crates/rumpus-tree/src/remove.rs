@@ -3,9 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 
-use rustix::fs::{AtFlags, Dir};
+use rustix::fs::AtFlags;
 use rustix::io::Errno;
 
 use crate::{Kind, at};
@@ -15,7 +14,7 @@ const DEEPEST: usize = 32;
 
 pub(crate) fn all(parent: BorrowedFd<'_>, name: &OsStr) -> io::Result<()> {
     let Some(top) = unlink_or_open(parent, name)? else { return Ok(()) };
-    let mut waiting = list(&top)?;
+    let mut waiting: Vec<_> = at::list(&top)?.into_iter().map(|(name, _)| name).collect();
     while let Some(name) = waiting.pop() {
         below(top.as_fd(), &name, 0, &top, &mut waiting)?;
     }
@@ -36,7 +35,7 @@ fn below(
         waiting.push(moved.into());
         return Ok(());
     }
-    for child in list(&folder)? {
+    for (child, _) in at::list(&folder)? {
         below(folder.as_fd(), &child, depth + 1, top, waiting)?;
     }
     Ok(rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR)?)
@@ -56,15 +55,4 @@ fn unlink_or_open(parent: BorrowedFd<'_>, name: &OsStr) -> io::Result<Option<Own
         at::set_mode(parent, name, 0o700)?;
     }
     at::open_folder(parent, name.as_ref()).map(Some)
-}
-
-fn list(folder: &OwnedFd) -> io::Result<Vec<OsString>> {
-    let mut names = Vec::new();
-    for entry in Dir::read_from(folder)? {
-        match entry?.file_name().to_bytes() {
-            b"." | b".." => {}
-            name => names.push(OsStr::from_bytes(name).to_owned()),
-        }
-    }
-    Ok(names)
 }
