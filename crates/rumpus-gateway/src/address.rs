@@ -73,18 +73,58 @@ pub(crate) fn embedded(address: IpAddr) -> Option<IpAddr> {
 
 /// The zone of a name that only an upstream proxy can resolve.
 pub(crate) fn zone_of_name(name: &str) -> Zone {
-    let below = |parents: &[&str]| parents.iter().any(|parent| is_below(name, parent));
-    if name.starts_with("localhost") && !name.contains('.')
-        || below(&["localdomain", "container.internal", "containers.internal", "docker.internal"])
-        || ["metadata", "metadata.google.internal", "instance-data", "ip6-localhost", "ip6-loopback"]
-            .contains(&name)
-    {
+    let within = |names: &str| names.split(' ').any(|parent| name == parent || is_below(name, parent));
+    if within(NAMES_OF_SELF) {
         Zone::Own
-    } else if !name.contains('.')
-        || below(&["corp", "home", "home.arpa", "internal", "intranet", "lan", "local"])
-    {
+    } else if within(PRIVATE_ENDINGS) || !name.contains('.') {
         Zone::Private
     } else {
         Zone::Public
+    }
+}
+
+/// What a proxy would take for its own machine, or for that machine's cloud credentials.
+const NAMES_OF_SELF: &str = "containers.internal docker.internal instance-data ip6-localhost ip6-loopback \
+    localdomain localdomain4 localdomain6 localhost4 localhost6 metadata metadata.google.internal";
+const PRIVATE_ENDINGS: &str = "corp home home.arpa internal intranet lan local";
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn each_range_has_its_zone() {
+        let zones = [
+            (Zone::Public, "203.0.113.1 172.32.0.1 100.128.0.1 198.20.0.1 2001:db8::1 64:ff9b::203.0.113.1"),
+            (
+                Zone::Private,
+                "10.0.0.1 172.31.0.1 192.168.0.1 100.64.0.1 198.19.0.1 240.0.0.1 fc00::1 fec0::1",
+            ),
+            (Zone::LinkLocal, "169.254.169.254 100.100.100.200 168.63.129.16 fe80::1 febf::1 fd00:ec2::254"),
+            (Zone::Loopback, "127.0.0.1 127.255.0.9 ::1 ::ffff:127.0.0.1 2002:7f00:1::"),
+            (Zone::Nowhere, "0.0.0.0 0.1.2.3 224.0.0.1 255.255.255.255 :: ff02::1"),
+        ];
+        for (expected, addresses) in zones {
+            for address in addresses.split(' ') {
+                assert_eq!(zone(address.parse().unwrap()), expected, "{address}");
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_spelling_is_more_reachable(first in prop_oneof![Just(10), Just(127), any::<u8>()], rest: [u8; 3]) {
+            let v4 = Ipv4Addr::new(first, rest[0], rest[1], rest[2]);
+            let (high, low) = (v4.to_bits() >> 16, v4.to_bits() & 0xffff);
+            let starts = ["::", "::ffff:", "::ffff:0:", "64:ff9b::", "64:ff9b:1::"];
+            let tunnels = [format!("2002:{high:x}:{low:x}::1"), format!("2001:0:1:2::{}", !v4)];
+            for spelling in starts.iter().map(|start| format!("{start}{v4}")).chain(tunnels) {
+                prop_assert!(zone(spelling.parse().unwrap()) >= zone(v4.into()), "{spelling}");
+            }
+        }
     }
 }

@@ -17,7 +17,7 @@ use crate::secrets::Held;
 use crate::target::Target;
 
 /// A header whose name holds one of these is meant for credentials.
-const CREDENTIAL_WORDS: [&str; 7] = ["auth", "cookie", "credential", "key", "password", "secret", "token"];
+const CREDENTIAL_WORDS: [&str; 6] = ["auth", "credential", "key", "password", "secret", "token"];
 
 /// Servers act on headers that start like these, or repeat them, perhaps in a form that scrubbing would miss.
 const NEVER: &str = "accept access-control- baggage cache-control connection content- expect forwarded from host \
@@ -49,12 +49,8 @@ pub(crate) fn swap(head: &mut Parts, secrets: &[&Held], target: &Target, tls: bo
         return Ok(false);
     }
     let echoes = ["TRACE", "TRACK"].iter().any(|method| head.method.as_str().eq_ignore_ascii_case(method));
-    // Some servers read a path that starts with two slashes as a host.
-    let elsewhere = head.uri.path().starts_with("//") || head.uri.path().starts_with("/\\");
-    if echoes || elsewhere || head.method == Method::CONNECT {
-        return Err(Verdict::refused(
-            "a secret cannot go in a TRACE, a CONNECT, or to a path that starts with //",
-        ));
+    if echoes || head.method == Method::CONNECT {
+        return Err(Verdict::refused("a secret cannot go in a TRACE or a CONNECT"));
     }
     for name in DROPPED.split(' ') {
         head.headers.remove(name);

@@ -105,3 +105,75 @@ impl Names {
         Target { host: Host::Name(name), ..target }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use simple_dns::{Name, Question};
+
+    use super::*;
+
+    fn query(name: &str, kind: TYPE) -> Vec<u8> {
+        let mut packet = Packet::new_query(7);
+        packet.questions.push(Question::new(Name::new_unchecked(name), kind.into(), CLASS::IN.into(), false));
+        packet.build_bytes_vec().unwrap()
+    }
+
+    fn ask(names: &mut Names, name: &str, kind: TYPE) -> (RCODE, Option<Ipv4Addr>) {
+        let reply = names.answer(&query(name, kind)).unwrap();
+        let reply = Packet::parse(&reply).unwrap();
+        assert_eq!((reply.id(), reply.questions[0].qname.to_string()), (7, name.into()));
+        let address = reply.answers.first().map(|answer| match &answer.rdata {
+            RData::A(data) => data.address.into(),
+            other => panic!("{other:?}"),
+        });
+        (reply.rcode(), address)
+    }
+
+    #[test]
+    fn a_name_has_one_address_and_nothing_else() {
+        let names = &mut Names::default();
+        let first = (RCODE::NoError, Some(Ipv4Addr::new(198, 18, 1, 1)));
+        assert_eq!(ask(names, "Example.COM", TYPE::A), first);
+        assert_eq!(ask(names, "example.com", TYPE::A), first);
+        assert_ne!(ask(names, "example.org", TYPE::A), first);
+        assert_eq!(ask(names, "example.com", TYPE::AAAA), (RCODE::NoError, None));
+        assert_eq!(ask(names, "example.com", TYPE::HTTPS), (RCODE::NoError, None));
+        assert_eq!(ask(names, "app.localhost", TYPE::A), (RCODE::NoError, Some(Ipv4Addr::LOCALHOST)));
+        for name in ["2130706433", "0x7f.1", "127.0.0.1", "a;b.example.com", "*.example.com"] {
+            assert_eq!(ask(names, name, TYPE::A), (RCODE::NameError, None), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_flood_is_bounded_and_spares_a_name_in_use() {
+        let mut names = Names { next: COUNT - 1000, ..Names::default() };
+        let kept = Target::at(names.address_of("api.example.com").into(), 443);
+        for number in 0..4 * GENERATION {
+            let [a, b, c, _] = names.address_of(&format!("n{number}.example.com")).octets();
+            assert!(a == 198 && (b == 19 || b == 18 && c > 0));
+            if number % 1000 == 0 {
+                assert_eq!(names.restore(kept.clone()).to_string(), "api.example.com:443");
+            }
+        }
+        assert!(names.young.names.len() + names.old.names.len() <= 2 * GENERATION);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_damaged_query_gets_a_valid_reply_or_none(
+            damage in prop::collection::vec((0..29usize, any::<u8>()), 0..5),
+            length in 0..60usize,
+        ) {
+            let mut query = query("example.com", TYPE::A);
+            damage.into_iter().for_each(|(at, byte)| query[at] = byte);
+            query.truncate(length);
+            match Names::default().answer(&query) {
+                Some(reply) => prop_assert!(Packet::parse(&reply).unwrap().has_flags(PacketFlag::RESPONSE)),
+                None => prop_assert!(query.len() < 12 || query[2] & 0x80 != 0),
+            }
+        }
+    }
+}

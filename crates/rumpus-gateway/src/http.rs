@@ -83,19 +83,12 @@ impl Conversation {
             .timer(TokioTimer::new())
             .serve_connection(TokioIo::new(stream), service_fn(|request| Box::pin(self.respond(request))))
             .with_upgrades();
-        if let Err(error) = (&mut connection).await {
-            let rest = connection.into_parts()?;
-            if error.is_parse() {
-                // The library has sent the status.
-                self.refuse(format_args!("the request is malformed ({error})"), StatusCode::BAD_REQUEST);
-                last_word(rest.io.into_inner(), b"").await;
-            } else if error.is_timeout() && !rest.read_buf.is_empty() {
-                let explanation = self.refuse("the request stalled", StatusCode::REQUEST_TIMEOUT);
-                last_word(rest.io.into_inner(), &explanation.http()).await;
-            }
+        let outcome = (&mut connection).await;
+        // The stream is still there unless it was upgraded.
+        if let Some(rest) = connection.into_parts() {
+            self.close(rest.io.into_inner(), outcome, !rest.read_buf.is_empty()).await;
             return None;
         }
-        drop(connection);
         let (client, sequel) = lock(&self.sequel).take()?;
         let client = client.await.ok()?.downcast::<TokioIo<Stream>>().ok()?;
         let inside = client.io.into_inner().unread(client.read_buf);
@@ -108,6 +101,23 @@ impl Conversation {
                 None
             }
         }
+    }
+
+    async fn close(&self, stream: Stream, outcome: hyper::Result<()>, amid_a_head: bool) {
+        lock(&self.line).take();
+        let reply = match outcome {
+            Err(error) if error.is_parse() => {
+                // The library has sent the status.
+                self.refuse(format_args!("the request is malformed ({error})"), StatusCode::BAD_REQUEST);
+                Vec::new()
+            }
+            Err(error) if error.is_timeout() && amid_a_head => {
+                self.refuse("the request stalled", StatusCode::REQUEST_TIMEOUT).http()
+            }
+            Err(error) if !error.is_timeout() => return stream.reset(),
+            _ => Vec::new(),
+        };
+        last_word(stream, &reply).await;
     }
 
     fn refuse(&self, reason: impl std::fmt::Display, status: StatusCode) -> Explanation {

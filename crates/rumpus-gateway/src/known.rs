@@ -54,3 +54,25 @@ pub fn placeholder(name: &str) -> String {
     let number = hash.as_ref()[..16].iter().fold(0u128, |number, byte| number << 8 | u128::from(*byte));
     format!("{start}rumpusplaceholder{number:032x}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_has_hosts_with_tls_and_a_placeholder_of_its_own() {
+        for (name, ..) in KNOWN {
+            assert!(known_hosts(name).unwrap().iter().all(|endpoint| endpoint.tls), "{name}");
+            assert_eq!(KNOWN.iter().filter(|row| placeholder(row.0).contains(&placeholder(name))).count(), 1);
+        }
+        assert_eq!(known_hosts("MY_TOKEN"), None);
+    }
+
+    #[test]
+    fn a_placeholder_never_changes() {
+        assert_eq!(
+            placeholder("ANTHROPIC_API_KEY"),
+            "sk-ant-api03-rumpusplaceholder8f2c257fa4427f3f32ba74845ab13547"
+        );
+    }
+}

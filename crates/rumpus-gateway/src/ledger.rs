@@ -184,3 +184,20 @@ impl<S: Duplex> AsyncWrite for Metered<S> {
         Pin::new(&mut self.0).poll_shutdown(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_is_bounded_counted_and_hides_no_other_verdict() {
+        let ledger = Ledger::default();
+        for number in 0..MAX_DESTINATIONS + 50 {
+            ledger.record(&number, &Verdict::refused("no"));
+        }
+        ledger.record(&"example.com:443", &Verdict::Reached);
+        let rest: Vec<_> =
+            ledger.entries().drain(MAX_DESTINATIONS..).map(|e| (e.destination, e.connections)).collect();
+        assert_eq!(rest, [(OTHERS.into(), 50), ("example.com:443".into(), 1)]);
+    }
+}

@@ -47,3 +47,32 @@ fn listener(line: &str) -> Option<Target> {
     };
     Some(Target::at(address, u16::from_str_radix(port, 16).ok()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    #[cfg(target_endian = "little")]
+    fn only_listeners_that_localhost_leads_to_count() {
+        let table = "sl local_address rem_address st
+            0: 0100007F:1538 00000000:0000 0A
+            1: 00000000:0050 00000000:0000 0A
+            2: 0500000A:0051 00000000:0000 0A
+            3: 00000000000000000000000001000000:0052 00000000000000000000000000000000:0000 0A
+            4: 0100007F:0053 0100007F:1538 01";
+        assert_eq!(on_localhost(table.as_bytes()).collect::<Vec<_>>(), [5432, 80, 82]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_a_whole_address_is_read(digits in "[0-9A-Fé]{0,33}") {
+            let whole = digits.is_ascii() && matches!(digits.len(), 8 | 32);
+            prop_assert_eq!(listener(&format!("0: {digits}:0050 0:0 0A")).is_some(), whole);
+        }
+    }
+}

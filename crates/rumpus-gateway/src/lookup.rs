@@ -96,3 +96,22 @@ fn listed(hosts: impl BufRead, name: &str) -> Vec<IpAddr> {
     };
     hosts.split(b'\n').map_while(Result::ok).filter_map(address).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_hosts_file_is_read_as_people_save_it(noise: Vec<u8>) {
+            let start = "\u{feff}10.0.0.1\tother App.Test.\r\n\n10.0.0.2 x # app.test\n10.0.0.3 myapp.test\n";
+            let file = [start.as_bytes(), &noise, b"\n  ::1 app.test#"].concat();
+            let found: Vec<_> = listed(file.as_slice(), "app.test").iter().map(IpAddr::to_string).collect();
+            prop_assert_eq!(found, ["10.0.0.1", "::1"]);
+        }
+    }
+}

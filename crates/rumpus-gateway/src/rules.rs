@@ -167,3 +167,6 @@ fn curable(reason: &str, rule: &Target) -> Verdict {
 fn sorted(ports: impl Iterator<Item = u16>) -> Vec<u16> {
     ports.collect::<BTreeSet<_>>().into_iter().collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -21,6 +21,8 @@ use tokio::time::{Sleep, sleep};
 const MIN_LENGTH: usize = 8;
 /// How long an unfinished word waits for its end, in a body of unknown length.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// Keys start with a prefix that is no secret, and binary events end in a checksum that may look like a word.
+const MAX_GLIMPSE: usize = 7;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The spellings to look for.
@@ -29,6 +31,8 @@ pub(crate) struct Needles {
     in_word: [bool; 256],
     /// The most bytes of a needle that can have arrived without all of it.
     reach: usize,
+    /// A word this short never waits in a stream. It is at most a fifth of any value.
+    glimpse: usize,
 }
 
 impl Needles {
@@ -42,8 +46,9 @@ impl Needles {
             in_word[usize::from(byte)] = true;
         }
         let reach = needles.iter().map(|needle| needle.len() - 1).max().unwrap_or(0);
+        let glimpse = needles.iter().map(|needle| needle.len() / 5).fold(MAX_GLIMPSE, usize::min);
         let finders = needles.iter().map(|needle| Finder::new(needle).into_owned()).collect();
-        Arc::new(Self { finders, in_word, reach })
+        Arc::new(Self { finders, in_word, reach, glimpse })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -109,10 +114,13 @@ impl Scrubber {
         let mut out = [&self.held, piece].concat();
         self.needles.mask(&text, &mut out);
         self.recent = text[text.len().saturating_sub(self.needles.reach)..].to_vec();
-        let word =
-            self.recent.iter().rev().take_while(|byte| self.needles.in_word[usize::from(**byte)]).count();
-        self.held = out.split_off(out.len().saturating_sub(word));
+        self.held = out.split_off(out.len().saturating_sub(self.word()));
         out
+    }
+
+    /// The length of the unfinished word.
+    fn word(&self) -> usize {
+        self.recent.iter().rev().take_while(|byte| self.needles.in_word[usize::from(**byte)]).count()
     }
 
     /// Gives out the unfinished word. Should it go on to be a secret, the rest is still masked.
@@ -162,6 +170,7 @@ impl Body for Scrubbed {
                 Poll::Pending if scrubber.held.is_empty() || body.size_hint().exact().is_some() => {
                     return Poll::Pending;
                 }
+                Poll::Pending if scrubber.word() <= scrubber.needles.glimpse => scrubber.flush(),
                 Poll::Pending => {
                     ready!(waiting.get_or_insert_with(|| Box::pin(sleep(PATIENCE))).as_mut().poll(cx));
                     scrubber.flush()
@@ -181,5 +190,65 @@ impl Body for Scrubbed {
     fn size_hint(&self) -> SizeHint {
         let exact = |rest| SizeHint::with_exact(rest + self.scrubber.held.len() as u64);
         self.body.size_hint().exact().map(exact).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const VALUE: &str = "sk-Real/Value+0123456789";
+
+    fn scrubber() -> Scrubber {
+        Scrubber::new(Needles::new([VALUE, "ollama"].into_iter()))
+    }
+
+    fn scrub(text: &str, size: usize) -> String {
+        let mut scrubber = scrubber();
+        let mut out: Vec<u8> = text.as_bytes().chunks(size).flat_map(|piece| scrubber.push(piece)).collect();
+        out.extend(scrubber.flush());
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn encoded_echoes_are_masked() {
+        for echo in ["sk-Real%2FValue%2B0123456789", r"sk-Real\/Value+0123456789", "sk-real/value+0123456789"]
+        {
+            assert_eq!(scrub(echo, 5), "*".repeat(echo.len()));
+        }
+        for user in ["", "a", "ab"] {
+            let masked = scrub(&BASE64_STANDARD_NO_PAD.encode(format!("{user}:{VALUE}")), 5);
+            assert!(masked.matches('*').count() >= VALUE.len() * 4 / 3 - 1, "{masked}");
+        }
+    }
+
+    #[test]
+    fn a_good_guess_is_treated_like_a_bad_one() {
+        assert_eq!(scrubber().push(b"try sk-Real/Val"), scrubber().push(b"try sk-Fake/Val"));
+        assert_eq!(scrub("ollama sk-Real/Value+012345678", 4), "ollama sk-Real/Value+012345678");
+    }
+
+    #[test]
+    fn the_rest_is_masked_after_a_flush() {
+        let mut scrubber = scrubber();
+        scrubber.push(b"sk-Re");
+        assert_eq!(scrubber.flush(), b"sk-Re");
+        assert_eq!(scrubber.push(b"al/Value+0123456789\n"), b"*******************\n");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn only_the_value_changes_however_it_is_cut(around in prop::collection::vec("[ -~]{0,40}", 1..4), size in 1..70usize) {
+            prop_assert_eq!(scrub(&around.join(VALUE), size), around.join(&"*".repeat(VALUE.len())));
+        }
+
+        #[test]
+        fn a_finished_event_never_waits(event in "[ -~]{0,80}[\n}]") {
+            prop_assert_eq!(scrubber().push(event.as_bytes()), event.as_bytes());
+        }
     }
 }

@@ -50,11 +50,10 @@ const LOAD: &str = "load the certificate authorities";
 
 fn connector(paths: &[PathBuf]) -> Result<TlsConnector> {
     let extra: Vec<_> = paths.iter().flat_map(|path| certificates(path)).collect();
-    let mut all = load_native_certs().certs;
-    if !paths.is_empty() {
-        // With SSL_CERT_FILE set, the library reads nothing else, while OpenSSL still reads its folder.
-        all.extend(certificates(Path::new("/etc/ssl/certs")));
-    }
+    // With one of these set, the library would read that path, unchecked, and leave out the system's roots.
+    let diverted = ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+    let mut all =
+        if diverted { certificates(Path::new("/etc/ssl/certs")) } else { load_native_certs().certs };
     all.extend_from_slice(&extra);
     all.sort_unstable_by(|a, b| a.cmp(b));
     all.dedup();

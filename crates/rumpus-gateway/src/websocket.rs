@@ -50,3 +50,42 @@ fn payload_length(header: &[u8]) -> Option<u64> {
         (_, bytes) => Some(u64::from_be_bytes(bytes.try_into().ok()?)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::scrub::Needles;
+
+    fn scrub(stream: &[u8], size: usize) -> Vec<u8> {
+        let mut frames = Frames::new(Scrubber::new(Needles::new(["the-real-value"].into_iter())));
+        stream.chunks(size).flat_map(|piece| frames.push(piece)).collect()
+    }
+
+    fn frame(padding: usize, word: &str) -> Vec<u8> {
+        let payload = "x".repeat(padding) + word;
+        let length = match payload.len() {
+            short @ ..126 => vec![short as u8],
+            medium @ ..200 => [&[126][..], &(medium as u16).to_be_bytes()].concat(),
+            long => [&[127][..], &(long as u64).to_be_bytes()].concat(),
+        };
+        [vec![0x81], length, payload.into()].concat()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn whole_frames_come_out_masked(paddings in prop::collection::vec(0..300usize, 1..4), size in 8..99usize) {
+            let stream = |word| paddings.iter().flat_map(|n| [frame(0, ""), frame(*n, word)].concat()).collect::<Vec<_>>();
+            prop_assert_eq!(scrub(&stream("the-real-value"), size), stream("**************"));
+        }
+
+        #[test]
+        fn noise_is_not_altered(noise: Vec<u8>, size in 1..40usize) {
+            let out = scrub(&noise, size);
+            prop_assert!(noise.starts_with(&out) && noise.len() - out.len() < 20);
+        }
+    }
+}
