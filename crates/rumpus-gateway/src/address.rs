@@ -1,4 +1,5 @@
-//! What kind of place an address is. No spelling of an IPv4 address is more reachable than the address itself.
+//! What kind of place an address is. No spelling of an IPv4 address is more reachable than the address
+//! itself.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -117,7 +118,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn no_spelling_is_more_reachable(first in prop_oneof![Just(10), Just(127), any::<u8>()], rest: [u8; 3]) {
+        fn no_spelling_is_more_reachable(
+            first in prop_oneof![Just(10), Just(127), any::<u8>()],
+            rest: [u8; 3],
+        ) {
             let v4 = Ipv4Addr::new(first, rest[0], rest[1], rest[2]);
             let (high, low) = (v4.to_bits() >> 16, v4.to_bits() & 0xffff);
             let starts = ["::", "::ffff:", "::ffff:0:", "64:ff9b::", "64:ff9b:1::"];

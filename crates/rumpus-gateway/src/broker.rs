@@ -20,13 +20,14 @@ use crate::target::Target;
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "credential", "key", "password", "secret", "token"];
 
 /// Servers act on headers that start like these, or repeat them, perhaps in a form that scrubbing would miss.
-const NEVER: &str = "accept access-control- baggage cache-control connection content- expect forwarded from host \
-    idempotency- if- keep-alive link location origin prefer proxy- range referer request-id sec-websocket-key \
-    trace trailer transfer- upgrade user-agent via x-correlation- x-forwarded- x-request- x-trace-";
+const NEVER: &str = "accept access-control- baggage cache-control connection content- expect forwarded from \
+    host idempotency- if- keep-alive link location origin prefer proxy- range referer request-id \
+    sec-websocket-key trace trailer transfer- upgrade user-agent via x-correlation- x-forwarded- x-request- \
+    x-trace-";
 
 /// These could send a request on to another site, or have the response encoded.
-const DROPPED: &str = "accept-charset forwarded sec-websocket-extensions te x-forwarded-host x-forwarded-server \
-    x-host x-http-host-override x-original-host x-original-url x-rewrite-url";
+const DROPPED: &str = "accept-charset forwarded sec-websocket-extensions te x-forwarded-host \
+    x-forwarded-server x-host x-http-host-override x-original-host x-original-url x-rewrite-url";
 
 /// Swaps the placeholders of `secrets`, which are those of `target`. Returns whether there were any.
 pub(crate) fn swap(head: &mut Parts, secrets: &[&Held], target: &Target, tls: bool) -> Result<bool, Verdict> {
@@ -81,7 +82,8 @@ fn with_secret(name: &HeaderName, value: &HeaderValue, held: &Held) -> Option<He
     Some(real)
 }
 
-/// Only the user knows which header their own service reads, so their secrets may go in any that is not ruled out.
+/// Only the user knows which header their own service reads, so their secrets may go in any that is not ruled
+/// out.
 fn may_carry(name: &str, held: &Held) -> bool {
     !NEVER.split(' ').any(|start| name.starts_with(start))
         && (!held.known || CREDENTIAL_WORDS.iter().any(|word| name.contains(word)))

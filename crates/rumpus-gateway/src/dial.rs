@@ -1,7 +1,7 @@
 //! From a target to a connection: decide, resolve, check each address, connect to one that was checked.
 //!
-//! An upstream proxy is given the name, as its own rules need, and resolves it again. So every address that the
-//! host finds for the name must pass, and a name that the host cannot resolve is judged by its ending.
+//! An upstream proxy is given the name, as its own rules need, and resolves it again. So every address that
+//! the host finds for the name must pass, and a name that the host cannot resolve is judged by its ending.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;

@@ -1,6 +1,6 @@
-//! The box's DNS. Each name gets an address of its own from 198.18.0.0/15, so that a connection to that address
-//! tells which name was meant. No query leaves the machine, and every valid name has an answer: a refusal comes
-//! with the connection, where it can be explained.
+//! The box's DNS. Each name gets an address of its own from 198.18.0.0/15, so that a connection to that
+//! address tells which name was meant. No query leaves the machine, and every valid name has an answer: a
+//! refusal comes with the connection, where it can be explained.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};

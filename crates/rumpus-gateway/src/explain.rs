@@ -74,8 +74,8 @@ impl Explanation {
         vec![21, 3, 3, 0, 2, 2, if self.status == StatusCode::FORBIDDEN { 49 } else { 80 }]
     }
 
-    /// A line before the banner, which OpenSSH shows only with `-v`, then a disconnect message, which it always
-    /// shows (RFC 4253, sections 4.2, 6 and 11.1).
+    /// A line before the banner, which OpenSSH shows only with `-v`, then a disconnect message, which it
+    /// always shows (RFC 4253, sections 4.2, 6 and 11.1).
     fn ssh_disconnect(&self) -> Vec<u8> {
         let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
         let payload = [vec![1, 0, 0, 0, 1], sized(self.text.as_bytes()), sized(b"")].concat();

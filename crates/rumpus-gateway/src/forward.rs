@@ -22,7 +22,8 @@ use crate::{Parts, broker};
 pub(crate) enum Setback {
     /// It is in the ledger already.
     Explained(Verdict),
-    /// The server closed a connection that had served before. Clients know what to do when they see just that.
+    /// The server closed a connection that had served before. Clients know what to do when they see just
+    /// that.
     HungUp(hyper::Error),
 }
 
@@ -35,7 +36,8 @@ pub(crate) struct Line {
     _tasks: JoinSet<()>,
 }
 
-/// Uses the `last` line if it can. `revoked` is notified if the rules come to refuse the line that is returned.
+/// Uses the `last` line if it can. `revoked` is notified if the rules come to refuse the line that is
+/// returned.
 pub(crate) async fn forward(
     parts: &Arc<Parts>,
     request: Request<Incoming>,

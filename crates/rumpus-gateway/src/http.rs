@@ -1,7 +1,8 @@
 //! An HTTP/1 conversation with the box: as one origin, or as a proxy.
 //!
-//! Each request is parsed and written anew, so a server sees the very request that was checked. Bodies flow as
-//! they come. A head that is malformed, too large or too slow ends the connection with a status that says so.
+//! Each request is parsed and written anew, so a server sees the very request that was checked. Bodies flow
+//! as they come. A head that is malformed, too large or too slow ends the connection with a status that says
+//! so.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! What was reached, refused and failed. It is bounded for each verdict, so a flood of one hides none of another.
+//! What was reached, refused and failed. It is bounded for each verdict, so a flood of one hides none of
+//! another.
 
 use std::collections::HashMap;
 use std::fmt::Display;

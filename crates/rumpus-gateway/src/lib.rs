@@ -1,9 +1,9 @@
 //! The gateway: the box's only way out. Given a stream and a destination, it applies the rules, puts real
 //! secrets in place of placeholders, relays the bytes, and keeps a ledger.
 //!
-//! Everything that comes from the box is distrusted. Nothing here runs a timer while idle, and nothing is read
-//! or looked up before a connection needs it. The process must ignore SIGPIPE, as Rust programs do by default,
-//! and needs two descriptors for each open connection.
+//! Everything that comes from the box is distrusted. Nothing here runs a timer while idle, and nothing is
+//! read or looked up before a connection needs it. The process must ignore SIGPIPE, as Rust programs do by
+//! default, and needs two descriptors for each open connection.
 
 mod address;
 mod authority;
@@ -104,8 +104,8 @@ impl Gateway {
         lock(&self.0.names).answer(query)
     }
 
-    /// Serves a connection that the box made to `destination`, until it ends. A loopback destination means the
-    /// host's loopback.
+    /// Serves a connection that the box made to `destination`, until it ends. A loopback destination means
+    /// the host's loopback.
     pub async fn serve(&self, stream: Stream, destination: SocketAddr) {
         serve::transparent(&self.0, stream, destination).await;
     }
@@ -120,7 +120,8 @@ impl Gateway {
         self.0.dialer.rules.borrow().loopback_ports()
     }
 
-    /// The ports to listen on where the kernel cannot redirect them all: 22, 80, 443, and those that rules name.
+    /// The ports to listen on where the kernel cannot redirect them all: 22, 80, 443, and those that rules
+    /// name.
     pub fn named_ports(&self) -> Vec<u16> {
         self.0.dialer.rules.borrow().named_ports()
     }
@@ -145,8 +146,8 @@ impl Gateway {
         self.0.dialer.ledger.changes()
     }
 
-    /// Something in the box tried this port of its own loopback in vain. If the host listens there, the ledger
-    /// says how to grant it.
+    /// Something in the box tried this port of its own loopback in vain. If the host listens there, the
+    /// ledger says how to grant it.
     pub fn note_unanswered(&self, port: u16) {
         let refusal = self.0.dialer.rules.borrow().unanswered(port);
         if let Some(refusal) = refusal

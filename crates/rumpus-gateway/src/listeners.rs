@@ -1,4 +1,5 @@
-//! Which ports of the host's localhost have a listener, read from the kernel's tables: nothing is connected to.
+//! Which ports of the host's localhost have a listener, read from the kernel's tables: nothing is connected
+//! to.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};

@@ -1,5 +1,5 @@
-//! From a name to its addresses: the hosts file first, then the resolver, but only if the caller lets it hear the
-//! name. A burst of connections shares one lookup, and only a few threads ever wait on the resolver.
+//! From a name to its addresses: the hosts file first, then the resolver, but only if the caller lets it hear
+//! the name. A burst of connections shares one lookup, and only a few threads ever wait on the resolver.
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -43,7 +43,8 @@ impl Machine for ThisMachine {
 
     /// Asks the routing table, which is never out of date, by connecting a UDP socket, which sends nothing.
     fn place(&self, address: IpAddr) -> io::Result<Place> {
-        // IPv4 can be sent only from an address of the host. IPv6 picks the source nearest to the destination.
+        // IPv4 can be sent only from an address of the host. IPv6 picks the source nearest to the
+        // destination.
         let from = if address.is_ipv4() { address } else { Ipv6Addr::UNSPECIFIED.into() };
         let source = UdpSocket::bind((from, 0)).and_then(|socket| {
             socket.connect((address, 9))?;
@@ -81,7 +82,8 @@ mod tests {
     fn the_hosts_own_addresses_are_known() {
         if std::env::var_os("IN_NAMESPACE").is_none() {
             let script = "ip link set lo up && ip link add v0 type veth peer name v1 && ip link set v0 up \
-                && ip link set v1 up && ip addr add 203.0.113.5/24 dev v0 && ip addr add 203.0.113.6/24 dev v0 \
+                && ip link set v1 up && ip addr add 203.0.113.5/24 dev v0 \
+                && ip addr add 203.0.113.6/24 dev v0 \
                 && ip addr add 2001:db8::5/64 dev v0 nodad && ip route add default dev v0 \
                 && ip -6 route add default dev v0 && echo 1 > /proc/sys/net/ipv4/ip_nonlocal_bind \
                 && IN_NAMESPACE=1 exec $0 --ignored the_hosts_own_addresses_are_known";

@@ -1,5 +1,5 @@
-//! Moves bytes both ways until both ways have ended. Each way ends by itself, so half-closed connections work,
-//! and an idle connection holds no buffer.
+//! Moves bytes both ways until both ways have ended. Each way ends by itself, so half-closed connections
+//! work, and an idle connection holds no buffer.
 
 use std::future::poll_fn;
 use std::mem::MaybeUninit;
@@ -16,8 +16,8 @@ const PIECE: usize = 32 * 1024;
 
 /// The stream that was being read broke off.
 ///
-/// A failed write is not that: a server may answer and close while the box is still sending, and the answer must
-/// arrive. The other way reads from the same dead stream, and so ends soon.
+/// A failed write is not that: a server may answer and close while the box is still sending, and the answer
+/// must arrive. The other way reads from the same dead stream, and so ends soon.
 pub(crate) struct Broken;
 
 pub(crate) async fn streams(

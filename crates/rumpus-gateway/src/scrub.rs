@@ -1,8 +1,8 @@
 //! Keeps a server's echo of a secret from the box, by overwriting it with as many `*`.
 //!
-//! The box can make a server repeat its guesses, so nothing that it can observe depends on how near a guess is:
-//! only a whole value is masked, and what waits for the next bytes is any unfinished word, not just one that
-//! starts like a secret. An event that ends in a line break, a quote or a bracket never waits.
+//! The box can make a server repeat its guesses, so nothing that it can observe depends on how near a guess
+//! is: only a whole value is masked, and what waits for the next bytes is any unfinished word, not just one
+//! that starts like a secret. An event that ends in a line break, a quote or a bracket never waits.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -81,7 +81,8 @@ impl Needles {
     }
 }
 
-/// As it is, in one letter case, in a URL, in JSON, and at each of the three offsets that it can have in base64.
+/// As it is, in one letter case, in a URL, in JSON, and at each of the three offsets that it can have in
+/// base64.
 fn spellings(value: &str) -> Vec<String> {
     let json = value.replace('\\', "\\\\").replace('"', "\\\"");
     let url = utf8_percent_encode(value, RESERVED).to_string();
@@ -242,7 +243,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn only_the_value_changes_however_it_is_cut(around in prop::collection::vec("[ -~]{0,40}", 1..4), size in 1..70usize) {
+        fn only_the_value_changes_however_it_is_cut(
+            around in prop::collection::vec("[ -~]{0,40}", 1..4),
+            size in 1..70usize,
+        ) {
             prop_assert_eq!(scrub(&around.join(VALUE), size), around.join(&"*".repeat(VALUE.len())));
         }
 

@@ -70,7 +70,8 @@ impl Secrets {
         [true, false].into_iter().find(|tls| !self.at(target, *tls).is_empty())
     }
 
-    /// The name that the server's certificate must have. For localhost, that is the spelling that the user chose.
+    /// The name that the server's certificate must have. For localhost, that is the spelling that the user
+    /// chose.
     pub(crate) fn server_name(&self, target: &Target) -> String {
         let endpoint = self.0.iter().flat_map(|held| held.endpoints(target, true)).next();
         match endpoint.map(|endpoint| &endpoint.hosts) {

@@ -1,5 +1,5 @@
-//! Chooses what becomes of a connection from the box. Its bytes are relayed unread, unless it goes to a secret's
-//! endpoint or, as plain HTTP, through an upstream proxy.
+//! Chooses what becomes of a connection from the box. Its bytes are relayed unread, unless it goes to a
+//! secret's endpoint or, as plain HTTP, through an upstream proxy.
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! One way of a relay between two sockets, with no bytes ever held in this process.
 //!
-//! On Linux they move through a pipe, borrowed from a small pool only while they are in it. Without a pipe they
-//! are peeked at, and taken from the sender only as far as the receiver took them.
+//! On Linux they move through a pipe, borrowed from a small pool only while they are in it. Without a pipe
+//! they are peeked at, and taken from the sender only as far as the receiver took them.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;

@@ -1,7 +1,7 @@
 //! Where the box asked to go, and which patterns stand for it.
 //!
-//! A target's name is always a valid host name, so it is safe in a terminal, a header and a shell command, and
-//! no resolver can read it as an address.
+//! A target's name is always a valid host name, so it is safe in a terminal, a header and a shell command,
+//! and no resolver can read it as an address.
 
 use std::fmt::{self, Display};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};

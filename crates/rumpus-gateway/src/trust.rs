@@ -100,7 +100,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         match self.chains.verify_server_cert(leaf, intermediates, name, ocsp, now) {
-            // An authority in the place of a leaf is `Other`. Its dates are checked first, with errors of their own.
+            // An authority in the place of a leaf is `Other`. Its dates are checked first, with errors of
+            // their own.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
                 if self.extra.contains(leaf) =>
             {

@@ -49,7 +49,8 @@ impl Upstream {
         &self.roots
     }
 
-    /// The proxy for plain HTTP or for a tunnel, unless `NO_PROXY` exempts the target or one of its addresses.
+    /// The proxy for plain HTTP or for a tunnel, unless `NO_PROXY` exempts the target or one of its
+    /// addresses.
     pub(crate) fn proxy(&self, plain: bool, target: &Target, addresses: &[IpAddr]) -> Option<&Result<Proxy>> {
         let exempts = |pattern: &HostPattern| {
             target.matches(pattern)

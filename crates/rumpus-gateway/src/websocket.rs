@@ -77,8 +77,12 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn whole_frames_come_out_masked(paddings in prop::collection::vec(0..300usize, 1..4), size in 8..99usize) {
-            let stream = |word| paddings.iter().flat_map(|n| [frame(0, ""), frame(*n, word)].concat()).collect::<Vec<_>>();
+        fn whole_frames_come_out_masked(
+            paddings in prop::collection::vec(0..300usize, 1..4),
+            size in 8..99usize,
+        ) {
+            let pair = |padding, word| [frame(0, ""), frame(padding, word)].concat();
+            let stream = |word| paddings.iter().flat_map(|n| pair(*n, word)).collect::<Vec<_>>();
             prop_assert_eq!(scrub(&stream("the-real-value"), size), stream("**************"));
         }
 

@@ -115,7 +115,10 @@ proptest! {
 
     #[test]
     fn no_mode_wildcard_or_agent_host_reaches_the_host(
-        mode in select(&MODES[..]), allow in patterns(&[WILDCARDS]), agent in any_patterns(), (target, candidate) in attempts(),
+        mode in select(&MODES[..]),
+        allow in patterns(&[WILDCARDS]),
+        agent in any_patterns(),
+        (target, candidate) in attempts(),
     ) {
         let rules = Rules::new(Network { mode, allow, ..Network::default() }, agent, Vec::new());
         prop_assert!(rules.admit(&target, &candidate).is_err() || candidate.zone <= Zone::Private);
@@ -133,7 +136,11 @@ proptest! {
 
     #[test]
     fn widening_never_refuses_more(
-        mode in 0..3usize, allow in any_patterns(), more in any_patterns(), deny in any_patterns(), (target, candidate) in attempts(),
+        mode in 0..3usize,
+        allow in any_patterns(),
+        more in any_patterns(),
+        deny in any_patterns(),
+        (target, candidate) in attempts(),
     ) {
         let narrow = rules(MODES[mode], allow.clone(), deny.clone());
         let wide = rules(MODES[mode + 1], [allow, more].concat(), deny.into_iter().skip(1).collect());

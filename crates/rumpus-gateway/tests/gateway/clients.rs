@@ -1,4 +1,5 @@
-//! Real programs accept the gateway's certificates and show its refusals. Each is pointed at a port on loopback.
+//! Real programs accept the gateway's certificates and show its refusals. Each is pointed at a port on
+//! loopback.
 
 use std::process::{Command, Stdio};
 

@@ -26,7 +26,8 @@ async fn a_tunnel_follows_the_same_rules() {
         let reply = exchange(channel(&gateway), format!("CONNECT {target} HTTP/1.1\r\n\r\nearly")).await;
         assert_eq!(reply, "HTTP/1.1 200 OK\r\n\r\nearly");
     }
-    let refused = "localhost a.localhost 0.0.0.0 [::] [::ffff:127.0.0.1] 127.0.0.2 10.0.0.1 [fe80::1] 2130706433 0x7f.1 127.1";
+    let refused = "localhost a.localhost 0.0.0.0 [::] [::ffff:127.0.0.1] 127.0.0.2 10.0.0.1 [fe80::1] \
+        2130706433 0x7f.1 127.1";
     for host in refused.split(' ') {
         let reply = exchange(channel(&gateway), format!("CONNECT {host}:7 HTTP/1.1\r\n\r\n")).await;
         has(&reply, &["HTTP/1.1 40", "rumpus refused"]);
