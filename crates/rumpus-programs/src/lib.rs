@@ -1,0 +1,48 @@
+//! Decides, as plain data, which of the host's programs a native box sees.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use rumpus_error::Result;
+use serde::Serialize;
+
+/// The folders that every native box shows read-only, where they exist. Some may be links.
+pub const SYSTEM: &[&str] =
+    &["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
+
+/// The machine, as the user started rumpus on it.
+pub struct Host<'a> {
+    /// Link-free. The box's own home is at the same path.
+    pub home: &'a Path,
+    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
+    pub project: &'a Path,
+    /// Folders that the box can write, link-free. Nothing in them is read, and they stay on the `PATH`.
+    pub untrusted: &'a [PathBuf],
+    /// rumpus's own folders: never shown, and dropped from the `PATH`.
+    pub forbidden: &'a [PathBuf],
+    /// A folder for the cache. It need not exist.
+    pub cache: &'a Path,
+}
+
+/// What a box needs, beyond [`SYSTEM`], to run the programs on the user's `PATH`.
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Programs {
+    /// Link-free folders and files, to show read-only at the same path. None is below another, or below [`SYSTEM`].
+    pub mounts: Vec<PathBuf>,
+    /// Symlinks to recreate, as path and target. A path has link-free parents and is not below a mount.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Files, folders and sockets to cover, link-free, below a mount or [`SYSTEM`].
+    pub masks: Vec<PathBuf>,
+    /// Name and text of files to write read-only at `/run/rumpus/NAME`.
+    pub files: Vec<(String, String)>,
+    /// `PATH`, and the variables that version managers need.
+    pub environment: BTreeMap<String, OsString>,
+}
+
+impl Programs {
+    pub fn find(host: &Host) -> Result<Programs> {
+        let path = (host.variable)("PATH").map(|path| ("PATH".to_owned(), path));
+        Ok(Programs { environment: path.into_iter().collect(), ..Programs::default() })
+    }
+}
