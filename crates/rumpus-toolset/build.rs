@@ -1,9 +1,12 @@
-//! Embeds every file of `agents/`, with the two lists that are needed before any is parsed.
+//! Embeds every file of `agents/` as JSON, which is quicker to parse than TOML, with the lists that are
+//! needed before any is parsed.
 
 use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
+
+use serde_json::Value;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=agents");
@@ -13,19 +16,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let (mut files, mut skills) = (String::new(), BTreeSet::new());
     for path in paths {
-        let text = fs::read_to_string(&path)?;
+        let agent: Value = toml_edit::de::from_str(&fs::read_to_string(&path)?)
+            .map_err(|error| format!("{}: {error}", path.display()))?;
+        let list = |key| serde_json::from_value::<Option<Vec<String>>>(agent[key].clone());
         let name = path.file_stem().unwrap_or_default();
-        let aliases = list(&text, "aliases = ");
-        files += &format!("File {{ name: {name:?}, aliases: &{aliases:?}, text: {text:?} }},");
-        skills.extend(list(&text, "skills = "));
+        let (aliases, json) = (list("aliases")?.unwrap_or_default(), agent.to_string());
+        files += &format!("File {{ name: {name:?}, aliases: &{aliases:?}, json: {json:?} }},");
+        skills.extend(list("skills")?.unwrap_or_default());
     }
     let skills = Vec::from_iter(skills);
     let code = format!("const FILES: &[File] = &[{files}]; const SKILLS: &[&str] = &{skills:?};");
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("agents.rs"), code)?)
-}
-
-/// The strings on the line that starts with `start`. A test compares them with what the parser reads.
-fn list(text: &str, start: &str) -> Vec<String> {
-    let line = text.lines().find(|line| line.starts_with(start)).unwrap_or_default();
-    line.split('"').skip(1).step_by(2).map(str::to_owned).collect()
 }

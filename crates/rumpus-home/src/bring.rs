@@ -33,16 +33,16 @@ pub enum Scope {
     Settings,
 }
 
-/// What one call did. A file that has not changed since the last is in neither list.
+/// What one call did.
 #[derive(Debug, Default)]
 pub struct Brought {
     /// The host's paths.
     pub copied: Vec<PathBuf>,
-    /// Files and values, each with the reason.
+    /// Files and values, each with the reason. Each is named once per project.
     pub left_out: Vec<Error>,
 }
 
-/// By the path of the copy.
+/// By the path of the copy, or by the words of an omission that has been named.
 type Record = BTreeMap<String, Entry>;
 
 #[derive(Clone, Default, Deserialize, PartialEq, Serialize)]
@@ -84,9 +84,11 @@ impl Home {
                     });
                 }
             }
+            self.bring_skills(agent, &sources, &policy.skills_dir, &mut brought)?;
+            // A dangling link is met again at every start.
+            brought.left_out.retain(|error| record.insert(error.message.clone(), Entry::default()).is_none());
             Ok(())
         })?;
-        self.bring_skills(agent, &sources, &policy.skills_dir, &mut brought)?;
         Ok(brought)
     }
 

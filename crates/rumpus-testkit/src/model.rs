@@ -111,12 +111,14 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// The name of the shell tool among `tools`. Side calls, such as the one for a title, offer none.
-fn shell_tool<'a>(tools: impl Iterator<Item = &'a Value>) -> Option<&'a str> {
-    let mut names = tools.filter_map(|tool| tool["name"].as_str());
-    names.find(|name| matches!(*name, "Bash" | "bash" | "run_shell_command"))
-}
-
-fn shell_arguments(command: &str) -> Value {
-    json!({"command": command, "description": "Run the scripted command"})
+/// The name of the shell tool among `tools`, and its arguments. Side calls, as for a title, offer no tools.
+fn shell_call<'a>(mut tools: impl Iterator<Item = &'a Value>, command: &str) -> Option<(&'a Value, Value)> {
+    let tool =
+        tools.find(|tool| ["Bash", "bash", "run_shell_command"].iter().any(|name| tool["name"] == *name))?;
+    let mut arguments = json!({"command": command});
+    // Some agents require a description, and Vibe refuses one.
+    if ["parameters", "input_schema"].iter().any(|key| tool[key]["properties"].get("description").is_some()) {
+        arguments["description"] = json!("Run the scripted command");
+    }
+    Some((&tool["name"], arguments))
 }

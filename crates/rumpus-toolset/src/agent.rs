@@ -19,9 +19,8 @@ pub struct Agent {
     #[serde(skip)]
     pub name: String,
     pub title: String,
-    /// On one line, as the build script reads it.
     pub aliases: Vec<String>,
-    /// Where it looks for skills. On one line, as the build script reads it.
+    /// Where it looks for skills.
     pub skills: Vec<String>,
     pub login: Option<Login>,
     pub own: Own,

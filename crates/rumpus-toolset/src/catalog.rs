@@ -12,7 +12,7 @@ use crate::template::escape;
 struct File {
     name: &'static str,
     aliases: &'static [&'static str],
-    text: &'static str,
+    json: &'static str,
 }
 
 include!(concat!(env!("OUT_DIR"), "/agents.rs"));
@@ -41,7 +41,7 @@ impl Agent {
     pub fn find(name: &str, custom: &BTreeMap<String, CustomAgent>) -> Result<Self> {
         let mut agent = match file(name) {
             Some(file) => {
-                let agent = toml_edit::de::from_str(file.text).at("read the agent", file.name)?;
+                let agent = serde_json::from_str(file.json).at("read the agent", file.name)?;
                 Self { name: file.name.to_owned(), ..agent }
             }
             None if custom.contains_key(name) => {

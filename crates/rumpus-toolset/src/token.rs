@@ -81,45 +81,69 @@ fn has_password(after_scheme: &str) -> bool {
     })
 }
 
+/// What the words so far lead us to expect of the next.
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Anything,
+    /// After `api_key`.
+    Sign,
+    /// After `api_key =`, `--token` or `Bearer`.
+    Value,
+    /// After `Authorization: Basic`.
+    Credential,
+}
+
 fn has_secret_word(text: &str) -> bool {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
-    // Whether the last word was a secret's name, and whether what followed it gives that name a value.
-    let (mut named, mut assigned) = (false, false);
+    let in_word = |c: char| c.is_ascii_alphanumeric() || "-_.+/".contains(c);
+    let mut next = Next::Anything;
     for piece in text.split_inclusive(|c| !in_word(c)) {
         let word = piece.trim_end_matches(|c| !in_word(c));
         if !word.is_empty() {
-            let vendors = PREFIXES.iter().any(|start| word.strip_prefix(start).is_some_and(is_vendors));
-            let signed = word.starts_with("eyJ") && word.contains(".eyJ");
-            if vendors || signed || (named && assigned && is_opaque(word, 10)) {
+            let expected = match next {
+                Next::Value => is_opaque(word, 10) && !word.starts_with(['/', '.']),
+                Next::Credential => word.len() >= 8 && !is_reference(word),
+                Next::Anything | Next::Sign => false,
+            };
+            if expected || word.split('/').any(is_vendors) {
                 return true;
             }
-            let scheme = ["bearer", "basic"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme));
-            assigned = scheme || word.starts_with("--") || (named && assigned && word == "token");
-            named = scheme || names_secret(word);
+            let among = |words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known));
+            next = match next {
+                Next::Value if among(&["bearer", "basic", "token"]) => Next::Credential,
+                _ if among(&["bearer"]) || (word.starts_with("--") && names_secret(word)) => Next::Value,
+                _ if names_secret(word) => Next::Sign,
+                _ => Next::Anything,
+            };
         }
-        match &piece[word.len()..] {
-            ":" | "=" => assigned = true,
-            " " | "\t" | "\"" | "'" | "`" => {}
-            _ => named = false,
-        }
+        next = match &piece[word.len()..] {
+            ":" | "=" if next == Next::Sign => Next::Value,
+            ":" | "=" | " " | "\t" | "\"" | "'" | "`" => next,
+            _ => Next::Anything,
+        };
     }
     false
 }
 
-/// What follows a vendor's prefix has a long unbroken run, which `sk-learn-is-a-library` has not.
-fn is_vendors(rest: &str) -> bool {
-    let long_run = rest.split(['-', '_', '.']).any(|run| run.len() >= 12);
-    let mixed = rest.contains(char::is_uppercase) && rest.contains(char::is_lowercase);
-    rest.len() >= 16 && (is_opaque(rest, 16) || (long_run && mixed))
+fn is_vendors(word: &str) -> bool {
+    let mixed = |rest: &str| rest.contains(char::is_uppercase) && rest.contains(char::is_lowercase);
+    let random = |rest: &str| rest.len() >= 16 && (is_opaque(rest, 8) || (mixed(rest) && has_run(rest, 12)));
+    let signed = word.starts_with("eyJ") && word.contains(".eyJ");
+    signed || PREFIXES.iter().any(|start| word.strip_prefix(start).is_some_and(random))
 }
 
-fn is_opaque(word: &str, least: usize) -> bool {
-    word.len() >= least && word.contains(char::is_numeric) && word.contains(char::is_alphabetic)
+fn is_opaque(word: &str, run: usize) -> bool {
+    has_run(word, run) && word.contains(char::is_numeric) && word.contains(char::is_alphabetic)
+}
+
+/// Whether `least` letters and digits stand together, as they do not in `sk-learn-in-10-steps`.
+fn has_run(word: &str, least: usize) -> bool {
+    word.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= least)
 }
 
 /// `$NAME`, `{env:NAME}`, `<password>` or `NAME`: says where a secret is, and is none.
 fn is_reference(value: &str) -> bool {
-    let variable = value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    let variable =
+        value.contains('_') && value.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     value.is_empty() || variable || value.starts_with(['$', '{', '<'])
 }
 

@@ -2,10 +2,11 @@
 # Starts an agent with the flags that rumpus would give it.
 rumpus_before='' rumpus_flags='' rumpus_count=0
 
-# locate PROGRAM HINT: the first such program on the PATH that is not this script.
+# locate PROGRAM HINT: searches the PATH from this script's folder on, then from its start.
 locate() {
     case $1 in */*) rumpus_program=$1; return;; esac
-    rumpus_rest=$PATH:
+    rumpus_rest=:$PATH:
+    rumpus_rest=${rumpus_rest#*:"${0%/*}":}$PATH:
     while [ -n "$rumpus_rest" ]; do
         rumpus_program=${rumpus_rest%%:*}/$1 rumpus_rest=${rumpus_rest#*:}
         [ -f "$rumpus_program" ] && [ -x "$rumpus_program" ] && ! [ "$rumpus_program" -ef "$0" ] && return

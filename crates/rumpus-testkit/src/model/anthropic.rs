@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{DONE, Reply, items, shell_arguments, shell_tool};
+use super::{DONE, Reply, items, shell_call};
 
 pub(super) fn answer(request: &Value, command: &str) -> Reply {
     let mut blocks = items(&request["messages"]).flat_map(|message| items(&message["content"]));
     let ran = blocks.any(|block| block["type"] == "tool_result");
-    let (start, delta, stop) = match shell_tool(items(&request["tools"])).filter(|_| !ran) {
-        Some(name) => (
+    let (start, delta, stop) = match shell_call(items(&request["tools"]), command).filter(|_| !ran) {
+        Some((name, arguments)) => (
             json!({"type": "tool_use", "id": "toolu_1", "name": name, "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": shell_arguments(command).to_string()}),
+            json!({"type": "input_json_delta", "partial_json": arguments.to_string()}),
             "tool_use",
         ),
         None => {

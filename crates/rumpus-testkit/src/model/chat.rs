@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{DONE, Reply, items, shell_arguments, shell_tool};
+use super::{DONE, Reply, items, shell_call};
 
 pub(super) fn answer(request: &Value, command: &str) -> Reply {
     let ran = items(&request["messages"]).any(|message| message["role"] == "tool");
     let tools = items(&request["tools"]).map(|tool| &tool["function"]);
-    let (message, finish) = match shell_tool(tools).filter(|_| !ran) {
-        Some(name) => {
-            let function = json!({"name": name, "arguments": shell_arguments(command).to_string()});
+    let (message, finish) = match shell_call(tools, command).filter(|_| !ran) {
+        Some((name, arguments)) => {
+            let function = json!({"name": name, "arguments": arguments.to_string()});
             let call = json!({"index": 0, "id": "call00001", "type": "function", "function": function});
             (json!({"role": "assistant", "content": "", "tool_calls": [call]}), "tool_calls")
         }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{DONE, items, shell_arguments, shell_tool};
+use super::{DONE, items, shell_call};
 
 pub(super) fn answer(request: &Value, command: &str) -> Value {
     let mut parts = items(&request["contents"]).flat_map(|content| items(&content["parts"]));
     let ran = parts.any(|part| part.get("functionResponse").is_some());
     let tools = items(&request["tools"]).flat_map(|tool| items(&tool["functionDeclarations"]));
-    let part = match shell_tool(tools).filter(|_| !ran) {
-        Some(name) => json!({"functionCall": {"name": name, "args": shell_arguments(command)}}),
+    let part = match shell_call(tools, command).filter(|_| !ran) {
+        Some((name, arguments)) => json!({"functionCall": {"name": name, "args": arguments}}),
         None => json!({"text": DONE}),
     };
     json!({
