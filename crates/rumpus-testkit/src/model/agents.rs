@@ -33,7 +33,8 @@ pub const REAL_AGENTS: [RealAgent; 6] = [
     },
     RealAgent {
         name: "codex",
-        args: &["exec", "go"],
+        // With no route out, Codex would wait five seconds at exit to send its analytics.
+        args: &["exec", "-c", "analytics.enabled=false", "go"],
         key_var: "OPENAI_API_KEY",
         key_header: "authorization",
         vars: &[("OPENAI_BASE_URL", "{url}/v1")],
