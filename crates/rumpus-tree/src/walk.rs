@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::{CACHE_TAG, Folder, Ignores, Kind, Metadata, at, is_recreated, spread};
 
 /// Folders more than this many levels down are not read: the lengths of their paths grow without bound.
-pub const DEEPEST: usize = 256;
+pub const DEEPEST: usize = 100;
 
 /// One folder's entries, in no order.
 pub struct Listing {
