@@ -1,11 +1,33 @@
 //! Decides, as plain data, which of the host's programs a native box sees.
+//!
+//! Programs on the `PATH` are shown with their installations, and credentials beside them are masked.
+//! Nothing here starts a program, writes outside the cache, or reads in a folder that this box can write.
+//! A link that another box may have written cannot get anything private shown: see `trust`.
+
+mod cache;
+mod disk;
+mod installation;
+mod managers;
+mod mise;
+mod path;
+mod places;
+mod route;
+mod script;
+mod secrets;
+mod survey;
+mod sweep;
+mod table;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use rumpus_error::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Slot;
+use crate::survey::Survey;
 
 /// The folders that every native box shows read-only, where they exist. Some may be links.
 pub const SYSTEM: &[&str] =
@@ -26,7 +48,7 @@ pub struct Host<'a> {
 }
 
 /// What a box needs, beyond [`SYSTEM`], to run the programs on the user's `PATH`.
-#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Programs {
     /// Link-free folders and files, to show read-only at the same path. None is below another, or below [`SYSTEM`].
     pub mounts: Vec<PathBuf>,
@@ -41,8 +63,20 @@ pub struct Programs {
 }
 
 impl Programs {
+    /// Surveys the host, unless nothing that an earlier answer rests on has changed.
     pub fn find(host: &Host) -> Result<Programs> {
-        let path = (host.variable)("PATH").map(|path| ("PATH".to_owned(), path));
-        Ok(Programs { environment: path.into_iter().collect(), ..Programs::default() })
+        let rumpus = std::env::current_exe().unwrap_or_default();
+        let slot = Slot::of(host, &rumpus);
+        if let Some(programs) = slot.load(host) {
+            return Ok(programs);
+        }
+        let mut survey = Survey::new(host, rumpus)?;
+        survey.show_managers();
+        survey.show_path();
+        let (programs, basis) = survey.finish();
+        if let Some(basis) = basis {
+            slot.save(host, &basis, &programs);
+        }
+        Ok(programs)
     }
 }
