@@ -58,6 +58,11 @@ impl Project {
         dirs.home.starts_with(&self.root) || self.root == dirs.home.join("Documents")
     }
 
+    /// For what concerns the root's own files, and so does not follow `--project`.
+    pub fn root_state_dir(&self, dirs: &Dirs) -> PathBuf {
+        dirs.state.join("roots").join(id_of(&self.root))
+    }
+
     /// Trust and holds concern the root's file, so they follow the root and not `--project`.
     pub(crate) fn trust_dir(&self, dirs: &Dirs) -> PathBuf {
         dirs.state.join("trust").join(id_of(&self.root))

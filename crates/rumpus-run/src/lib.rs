@@ -1,1 +1,23 @@
+//! One run, from start to report. Whatever needs a box gets it here, so the boundary is written once.
+//!
+//! [`Plan::resolve`] decides and changes nothing; [`Run::start`] applies a plan; [`attach`] ties a
+//! process in the box to this process's terminal or pipes; [`control`] reaches the runs of other
+//! rumpus processes. Everything runs on one tokio thread.
 
+pub mod attach;
+mod briefing;
+pub mod control;
+mod hide;
+mod household;
+mod network;
+mod plan;
+mod report;
+mod run;
+mod spawner;
+mod supervisor;
+
+pub use hide::Hidden;
+pub use plan::{Plan, Work, shims_folder};
+pub use report::{Line, quote};
+pub use run::Run;
+pub use spawner::{Spawn, Spawner, Streams};

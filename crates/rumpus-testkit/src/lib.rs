@@ -1,1 +1,12 @@
+//! What the tests of the real binary stand on: scratch homes, a terminal, and a scripted model.
+
 pub mod model;
+mod ran;
+mod terminal;
+mod wait;
+mod world;
+
+pub use ran::{Background, Ran, Runs};
+pub use terminal::Terminal;
+pub use wait::{eventually, is_running};
+pub use world::{World, is_root};

@@ -1,0 +1,130 @@
+//! Ties a process in a box to this process's terminal or pipes, so that it feels like a plain child.
+//!
+//! The box never holds a descriptor of the user's: bytes are copied, unchanged, and a terminal in the
+//! box stands in for the real one. Signals, size changes and job control pass both ways.
+
+mod signals;
+mod streams;
+mod terminal;
+
+use std::ffi::OsStr;
+use std::io;
+use std::time::Duration;
+
+use rumpus_error::{Context, Error, Result};
+use rumpus_sandbox::{Control, Failure, Process, Progress};
+use rustix::process::Signal;
+use tokio::time::{Instant, sleep_until};
+
+use crate::Streams;
+pub use signals::Signals;
+use terminal::Terminal;
+
+/// How long a process has to end by itself after rumpus is told to.
+const AFTER_TERM: Duration = Duration::from_secs(10);
+const AFTER_HANG_UP: Duration = Duration::from_secs(2);
+
+pub enum Outcome {
+    /// With the status that a shell would give.
+    Exited(u8),
+    /// With 127 if the program is missing, 126 if it cannot be executed, and otherwise 125.
+    NotStarted(u8, Error),
+    /// The box ended first.
+    CutOff,
+}
+
+pub struct Attachment {
+    terminal: Terminal,
+    signals: Signals,
+}
+
+impl Attachment {
+    /// From here on, signals are kept for the process instead of ending rumpus.
+    pub fn new() -> Result<Self> {
+        let terminal = Terminal::detect();
+        Ok(Self { signals: Signals::catch(!terminal.is_interactive())?, terminal })
+    }
+
+    /// What to start the process with.
+    pub fn streams(&self) -> Streams {
+        Streams { terminal: self.terminal.for_box(), merge_errors: streams::errors_go_with_output() }
+    }
+
+    /// Returns when the process has exited and its output is delivered. `program` names it in an error.
+    pub async fn follow(&mut self, process: Process, program: &OsStr) -> Outcome {
+        let Process { input, output, errors, mut progress, control } = process;
+        let Self { terminal, signals } = self;
+        let signal = |signal: Signal| control(Control::Signal(signal.as_raw() as u8));
+        let _raw = terminal.raw_while_kept();
+        let mut typed = std::pin::pin!(streams::send_input(input, terminal.clone()));
+        let mut printed = std::pin::pin!(async {
+            tokio::join!(
+                streams::deliver(output, rustix::stdio::stdout()),
+                streams::deliver(errors, rustix::stdio::stderr())
+            )
+        });
+        let (mut is_typed, mut is_printed, mut status, mut deadline) = (false, false, None, None::<Instant>);
+        while status.is_none() || !is_printed {
+            let within = move |time| deadline.or(Some(Instant::now() + time));
+            tokio::select! {
+                _ = &mut printed, if !is_printed => is_printed = true,
+                () = &mut typed, if !is_typed && status.is_none() => {
+                    is_typed = true;
+                    if terminal.has_hung_up() {
+                        signal(Signal::HUP);
+                        deadline = within(AFTER_HANG_UP);
+                    }
+                }
+                changed = progress.changed(), if status.is_none() => match changed.ok().and(progress.borrow_and_update().clone()) {
+                    Some(Progress::Exited(code)) => status = Some(Outcome::Exited(code)),
+                    Some(Progress::NotStarted(failure)) => return not_started(&failure, program),
+                    Some(Progress::Suspended) => {
+                        terminal.suspend();
+                        control(Control::Resize(terminal.size()));
+                        signal(Signal::CONT);
+                    }
+                    None => status = Some(Outcome::CutOff),
+                },
+                caught = signals.next() => match caught {
+                    Signal::WINCH | Signal::CONT => {
+                        terminal.make_raw();
+                        control(Control::Resize(terminal.size()));
+                    }
+                    Signal::TSTP => {
+                        signal(Signal::STOP);
+                        let _ = rustix::process::kill_process(rustix::process::getpid(), Signal::STOP);
+                        signal(Signal::CONT);
+                    }
+                    // Only a reader that has stopped reading can be holding things up.
+                    _ if status.is_some() => break,
+                    _ => {
+                        signal(caught);
+                        match caught {
+                            Signal::HUP => deadline = within(AFTER_HANG_UP),
+                            Signal::TERM => deadline = within(AFTER_TERM),
+                            _ => {}
+                        }
+                    }
+                },
+                () = async move { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
+                    signal(Signal::KILL);
+                    return status.unwrap_or(Outcome::Exited(128 + Signal::KILL.as_raw() as u8));
+                }
+            }
+        }
+        status.unwrap_or(Outcome::CutOff)
+    }
+}
+
+fn not_started(failure: &Failure, program: &OsStr) -> Outcome {
+    let cause = io::Error::from_raw_os_error(failure.errno);
+    let (status, error) = match failure.action == Failure::EXECUTE {
+        true if cause.kind() == io::ErrorKind::NotFound => {
+            (127, Err("it is not in the box").at("run", program))
+        }
+        true => (126, Err(cause).at("run", program)),
+        false => (125, Err(cause).cannot(&failure.action)),
+    };
+    let Err::<std::convert::Infallible, _>(error) = error;
+    Outcome::NotStarted(status, error)
+}

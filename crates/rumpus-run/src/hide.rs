@@ -1,0 +1,159 @@
+//! Which files of the project the box may not see: untracked `.env` files, those that `hide` names,
+//! and sockets on which a host process listens.
+//!
+//! What was hidden once is remembered outside the box. So a box cannot reveal a file to its next run
+//! by moving the folder around it, or by adding its name to git's index.
+
+mod memory;
+mod rules;
+
+use std::collections::BTreeMap;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rumpus_error::{Error, Result};
+use rumpus_sandbox::{Content, Cover};
+use rumpus_tree::{CACHE_TAG, Folder, Ignores, Kind, Listing, is_recreated};
+
+use crate::report::some_of;
+use crate::{Line, Plan, quote};
+use memory::Memory;
+use rules::{Reason, Rules};
+
+pub struct Hidden {
+    /// Relative to the project: each path, and the one that a rule matched when it was first hidden.
+    files: BTreeMap<PathBuf, PathBuf>,
+    sockets: Vec<PathBuf>,
+    memory: Memory,
+}
+
+impl Hidden {
+    /// Changes nothing.
+    pub(crate) fn find(plan: &Plan) -> Result<Self> {
+        let root = Folder::open(&plan.project.root)?;
+        let (rules, ignores) = (Rules::new(plan.policy()), Ignores::new(&root));
+        let memory = Memory::load(plan)?;
+        let mut hidden = Self { files: memory.locate(&root, &rules)?, sockets: Vec::new(), memory };
+        if let Some(path) = hidden.files.keys().find(|path| ignores.is_tracked(path)) {
+            return Err(tracked(path));
+        }
+        for (path, kind, reason) in search(&root, &rules, &ignores) {
+            let Some(reason) = reason else {
+                hidden.sockets.extend(has_listener(&root, &path).then_some(path));
+                continue;
+            };
+            let Some(real) = (if kind == Kind::Symlink {
+                target_inside(&root, &path, &rules, reason)
+            } else {
+                Some(path.clone())
+            }) else {
+                continue;
+            };
+            match (ignores.is_tracked(&real), reason) {
+                (false, _) => _ = hidden.files.insert(real, path),
+                (true, Reason::Named) => return Err(tracked(&real)),
+                // An index that cannot be read makes everything look tracked, and must not reveal the file.
+                (true, Reason::Default) => {
+                    _ = plan.repository.as_ref().map(|repository| repository.index()).transpose()?
+                }
+            }
+        }
+        Ok(hidden)
+    }
+
+    pub(crate) fn remember(&self, plan: &Plan) -> Result<()> {
+        self.memory.save(&Folder::open(&plan.project.root)?, &self.files)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().chain(&self.sockets).map(PathBuf::as_path)
+    }
+
+    /// A mask reads as a comment in most formats, and tells whoever opens it what to do.
+    pub(crate) fn covers(&self, plan: &Plan) -> Vec<Cover> {
+        let mut covers = Vec::new();
+        for path in self.paths() {
+            let text = format!(
+                "# rumpus hides this file. The user can show it with: rumpus --reveal {}\n",
+                rumpus_error::printable(&quote(path))
+            );
+            let real = plan.project.root.join(path);
+            covers.extend(
+                plan.places_of(&real).map(|(place, _)| Cover::required(place, Content::Text(text.clone()))),
+            );
+        }
+        covers
+    }
+
+    /// The first few paths, for a sentence.
+    pub(crate) fn summary(&self, most: usize) -> Option<String> {
+        let paths: Vec<_> = self.paths().map(quote).collect();
+        (!paths.is_empty()).then(|| some_of(paths.iter(), most))
+    }
+
+    pub(crate) fn notice(&self) -> Option<Line> {
+        Some(Line::note(
+            "hidden",
+            self.summary(3)?,
+            format_args!("rumpus --reveal {}", quote(self.paths().next()?)),
+        ))
+    }
+}
+
+fn tracked(path: &Path) -> Error {
+    Error::new(format_args!("cannot hide {}: git tracks it, and would show it", path.display()))
+        .hint(format_args!("stop tracking it: git rm -r --cached -- {}", quote(path)))
+        .hint(format_args!("or let the box see it: rumpus --reveal {}", quote(path)))
+}
+
+/// The entries that a rule matches, with the reason, and sockets, with none.
+fn search(root: &Folder, rules: &Rules, ignores: &Ignores<'_>) -> Vec<(PathBuf, Kind, Option<Reason>)> {
+    let found = Mutex::new(Vec::new());
+    rumpus_tree::walk(root, |Listing { path: folder, entries, .. }| {
+        let tagged = entries.iter().any(|(name, _)| name == CACHE_TAG);
+        let is_bulk = folder.ends_with(".git/objects")
+            || folder.ends_with("node_modules")
+            || is_recreated(ignores, folder, tagged);
+        if is_bulk && !rules.name(folder) {
+            return entries.clear();
+        }
+        entries.retain(|(name, kind)| {
+            if *kind != Kind::Socket && !rules.may_match(name) {
+                return true;
+            }
+            let path = folder.join(name);
+            let reason = rules
+                .reason(&path, *kind)
+                .filter(|_| *kind != Kind::Folder || !rules.reveal_within(root, &path));
+            if reason.is_some() || *kind == Kind::Socket && !rules.reveal(&path, *kind) {
+                found.lock().unwrap_or_else(PoisonError::into_inner).push((path, *kind, reason));
+            }
+            reason.is_none()
+        });
+    });
+    found.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Where a link leads, if that is in the project and worth hiding. Anywhere else, the box cannot follow.
+fn target_inside(root: &Folder, link: &Path, rules: &Rules, reason: Reason) -> Option<PathBuf> {
+    let real = root.path().join(link).canonicalize().ok()?;
+    let inside = real.strip_prefix(root.path()).ok().filter(|inside| !inside.as_os_str().is_empty())?;
+    let kind = root.metadata(inside).ok()??.kind;
+    let is_harmless =
+        reason == Reason::Default && (kind == Kind::Folder || rules::is_example(inside.file_name()?));
+    (!is_harmless && !rules.reveal(inside, kind)).then(|| inside.to_owned())
+}
+
+/// A dead socket stays, so that a server in the box can replace it. Connecting a datagram socket tells
+/// the two apart, and reaches nobody.
+fn has_listener(root: &Folder, path: &Path) -> bool {
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else { return true };
+    let Ok(folder) = rumpus_tree::at::open_folder(root, folder) else { return true };
+    let short = Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(name);
+    let result = UnixDatagram::unbound().and_then(|probe| probe.connect(short));
+    !result.is_err_and(|error| {
+        matches!(error.kind(), std::io::ErrorKind::ConnectionRefused | std::io::ErrorKind::NotFound)
+    })
+}

@@ -1,0 +1,70 @@
+//! A plan as `--dry-run` shows it. No real value of a secret or of a passed variable appears.
+
+use rumpus_error::Result;
+use rumpus_sandbox::Content;
+
+use super::Plan;
+use crate::{Hidden, Line, quote};
+
+impl Plan {
+    pub fn describe(&self) -> Result<Vec<Line>> {
+        let policy = self.policy();
+        let mut lines = Vec::new();
+        let mut add =
+            |label: &str, subject: String, detail: String| lines.push(Line::note(label, subject, detail));
+        add("runtime", self.runtime.name().into(), String::new());
+        add("project", quote(&self.project.root), format!("starting in {}", quote(&self.project.cwd)));
+        add("command", self.command.iter().map(quote).collect::<Vec<_>>().join(" "), String::new());
+        for mount in &self.sandbox.mounts {
+            let mode = if mount.read_only { "read-only" } else { "writable" };
+            let from = if mount.source == mount.target {
+                String::new()
+            } else {
+                format!(", from {}", quote(&mount.source))
+            };
+            add("mount", quote(&mount.target), format!("{mode}{from}"));
+        }
+        for cover in &self.sandbox.covers {
+            let how = match cover.content {
+                Content::Text(_) | Content::Appended(_) => "replaced",
+                Content::ReadOnly => "read-only",
+                Content::Pinned => "cannot be renamed",
+            };
+            add("cover", quote(&cover.path), how.into());
+        }
+        for path in Hidden::find(self)?.paths() {
+            add("hidden", quote(path), String::new());
+        }
+        for (name, value) in &self.environment {
+            let is_passed = policy.passthrough_vars.contains(name);
+            add("variable", name.clone(), if is_passed { "(the host's value)".into() } else { quote(value) });
+        }
+        add("network", policy.network.mode.to_string(), String::new());
+        let rules = [
+            ("allow", &policy.network.allow),
+            ("allow", &self.gateway.grants),
+            ("deny", &policy.network.deny),
+        ];
+        for (label, hosts) in rules {
+            hosts.iter().for_each(|host| add(label, host.to_string(), String::new()));
+        }
+        policy
+            .network
+            .host_ports
+            .iter()
+            .for_each(|port| add("allow", format!("localhost:{port}"), String::new()));
+        self.network.publish.iter().for_each(|ports| add("publish", ports.to_string(), String::new()));
+        for secret in &self.gateway.secrets {
+            let hosts: Vec<_> = secret.hosts.iter().map(ToString::to_string).collect();
+            add("secret", secret.name.clone(), format!("added on the way to {}", hosts.join(", ")));
+        }
+        let limits = policy.limits;
+        let limits = [
+            limits.cpus.map(|cpus| format!("{cpus} CPUs")),
+            limits.memory.map(|bytes| format!("{} MiB", bytes >> 20)),
+            limits.processes.map(|count| format!("{count} processes")),
+        ];
+        limits.into_iter().flatten().for_each(|limit| add("limit", limit, String::new()));
+        Ok(lines)
+    }
+}

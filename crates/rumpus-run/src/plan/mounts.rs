@@ -1,0 +1,140 @@
+//! Which folders of the host the box shares with its user, and which it has of its own.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rumpus_config::Mount as Asked;
+use rumpus_error::{Context, Error, Result};
+use rumpus_sandbox::Mount;
+
+use super::Plan;
+use super::own_files::real_path;
+
+/// Where a box with a read-only project can leave its results.
+pub(crate) const OUTPUT: &str = "/output";
+
+/// The box has its own of these, whatever else it is shown.
+const KERNEL_AND_SCRATCH: [&str; 5] = ["/dev", "/proc", "/run", "/sys", "/tmp"];
+
+/// The project, its git folder and the user's `mounts`.
+pub(super) fn add_shared(plan: &mut Plan) -> Result<()> {
+    let (root, read_only) = (plan.project.root.clone(), plan.policy().readonly_project);
+    let git_folder = plan
+        .repository
+        .as_ref()
+        .map(|repository| &repository.common_dir)
+        .filter(|folder| !folder.starts_with(&root));
+    let mut shared: Vec<_> = git_folder.map(|folder| Mount::same(folder, read_only)).into_iter().collect();
+    if root.parent().is_some() {
+        shared.push(Mount::same(&root, read_only));
+    } else {
+        for entry in fs::read_dir(&root).at("read", &root)?.flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !KERNEL_AND_SCRATCH.iter().any(|own| entry.path() == Path::new(own))
+            {
+                shared.push(Mount::same(entry.path(), read_only));
+            }
+        }
+    }
+
+    let asked = &plan.policy().mounts;
+    let writable_mounts = asked.iter().filter(|mount| !mount.read_only).map(|mount| real_path(&mount.source));
+    let writable: Vec<_> = shared.iter().map(|mount| mount.source.clone()).chain(writable_mounts).collect();
+    for mount in asked {
+        shared.push(resolve(mount, &writable).map_err(|error| error.origin(&mount.origin))?);
+    }
+    for (mount, asked) in shared[shared.len() - asked.len()..].iter().zip(asked) {
+        require_mount_point(mount, &shared).map_err(|error| error.origin(&asked.origin))?;
+    }
+    plan.shared = shared;
+    Ok(())
+}
+
+fn resolve(asked: &Asked, writable: &[PathBuf]) -> Result<Mount> {
+    let source = asked
+        .source
+        .canonicalize()
+        .at("mount", &asked.source)
+        .map_err(|error| error.hint("create it, or remove the entry from `mounts`"))?;
+    for step in asked.source.ancestors().filter(|step| step.is_symlink()) {
+        let folder = real_path(step.parent().unwrap_or(step));
+        if writable.iter().any(|shared| folder.starts_with(shared)) {
+            return Err(Error::new(format_args!(
+                "cannot mount {}: {} is a link that a box could have made",
+                asked.source.display(),
+                step.display()
+            ))
+            .hint(format_args!("if you mean {}, name that", source.display())));
+        }
+    }
+    let target = if asked.target == asked.source { source.clone() } else { asked.target.clone() };
+    if target.parent().is_none() {
+        return Err(
+            Error::new("cannot mount over the box's whole root").hint("give a target, as in `/:/host:ro`")
+        );
+    }
+    Ok(Mount { source, target, read_only: asked.read_only })
+}
+
+/// Making a place to mount on inside a shared folder would leave it there on the host.
+fn require_mount_point(mount: &Mount, shared: &[Mount]) -> Result<()> {
+    let around =
+        shared.iter().filter_map(|outer| Some((outer, mount.target.strip_prefix(&outer.target).ok()?)));
+    let nearest = around
+        .filter(|(_, below)| !below.as_os_str().is_empty())
+        .min_by_key(|(_, below)| below.as_os_str().len());
+    let Some(place) = nearest.map(|(outer, below)| outer.source.join(below)) else { return Ok(()) };
+    place
+        .symlink_metadata()
+        .at("mount at", &mount.target)
+        .map(drop)
+        .map_err(|error| error.hint(format_args!("create {}, or mount it elsewhere", place.display())))
+}
+
+/// The home and what lies in it, then the shared folders on top.
+pub(super) fn add_own(plan: &mut Plan) {
+    let (state, home) = (plan.state_folder(), plan.dirs.home.clone());
+    let own = |source: PathBuf, target: PathBuf, read_only| Mount { source, target, read_only };
+    let mut mounts = vec![
+        own(state.join("home"), home.clone(), false),
+        own(state.join("common"), home.join("project"), false),
+    ];
+    let (policy, skills) = (plan.policy(), real_path(&plan.policy().skills_dir));
+    if skills.exists() || policy.bring_instructions == Some(true) || !policy.link.is_empty() {
+        mounts.extend(
+            rumpus_toolset::skills_paths().iter().map(|path| own(skills.clone(), home.join(path), true)),
+        );
+        plan.folders_to_make.push(skills);
+    }
+    if plan.policy().readonly_project {
+        mounts.push(own(state.join("output"), OUTPUT.into(), false));
+        plan.folders_to_make.push(state.join("output"));
+    }
+    // A user who shares the real home gets the real home, with nothing of ours made in it.
+    let shows_host = |path: &Path| plan.shared.iter().any(|shared| path.starts_with(&shared.target));
+    mounts.retain(|mount| !shows_host(&mount.target));
+
+    let spelt_home = std::env::home_dir()
+        .filter(|spelt| *spelt != home && !spelt.starts_with(&home) && !shows_host(spelt));
+    plan.sandbox.links.extend(spelt_home.map(|spelt| (spelt.components().collect(), home)));
+    plan.sandbox.mounts.extend(mounts.into_iter().chain(plan.shared.iter().cloned()));
+}
+
+impl Plan {
+    /// Every path at which the box sees this path of the host, and the mount that shows it there.
+    pub(crate) fn places_of<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (PathBuf, &'a Mount)> {
+        let place = move |mount: &'a Mount| {
+            Some((
+                mount.target.iter().chain(path.strip_prefix(&mount.source).ok()?).collect::<PathBuf>(),
+                mount,
+            ))
+        };
+        let on_top = |(place, mount): &(PathBuf, &Mount)| {
+            let around = self.shared.iter().filter(|other| place.starts_with(&other.target));
+            around
+                .max_by_key(|other| other.target.as_os_str().len())
+                .is_some_and(|top| std::ptr::eq(top, *mount))
+        };
+        self.shared.iter().filter_map(place).filter(on_top)
+    }
+}

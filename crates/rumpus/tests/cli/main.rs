@@ -1,0 +1,10 @@
+//! Tests of the real binary, on scratch homes. The modules about the box are the conformance suite,
+//! which every runtime must pass.
+
+mod boundary;
+
+use rumpus_testkit::World;
+
+fn world() -> World {
+    World::new(env!("CARGO_BIN_EXE_rumpus"))
+}
