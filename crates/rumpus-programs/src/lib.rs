@@ -41,7 +41,7 @@ pub struct Host<'a> {
     pub project: &'a Path,
     /// Folders that the box can write, link-free. Nothing in them is read, and they stay on the `PATH`.
     pub untrusted: &'a [PathBuf],
-    /// rumpus's own folders: never shown, and dropped from the `PATH`.
+    /// rumpus's own folders: in no mount, and dropped from the `PATH`.
     pub forbidden: &'a [PathBuf],
     /// A folder for the cache. It need not exist.
     pub cache: &'a Path,

@@ -8,7 +8,7 @@ use rumpus_error::Result;
 
 use crate::cache::Basis;
 use crate::disk::Disk;
-use crate::places::{Places, is_system, parent, within, within_any};
+use crate::places::{Places, is_system, within, within_any};
 use crate::route::Route;
 use crate::{Host, Programs};
 
@@ -99,8 +99,7 @@ impl<'a> Survey<'a> {
             let real = folder.ancestors().find_map(|existing| {
                 Some(existing.canonicalize().ok()?.join(folder.strip_prefix(existing).ok()?))
             });
-            self.resolve(Path::new("/"), parent(folder));
-            self.disk.look(folder);
+            self.resolve(Path::new("/"), folder);
             self.places.forbidden.extend(real.iter().chain([folder]).map(|folder| tidy(folder)));
         }
     }
@@ -149,12 +148,7 @@ impl<'a> Survey<'a> {
         let untrusted = &self.places.untrusted;
         let needed = || self.programs.iter().chain(&self.on_path).chain(&self.managed);
         let unneeded = self.doubtful.into_iter().filter(|folder| !needed().any(|path| within(path, folder)));
-        let own = self
-            .places
-            .forbidden
-            .iter()
-            .filter(|folder| folder.canonicalize().is_ok_and(|real| real == **folder));
-        let masks = self.masks.into_iter().chain(unneeded).chain(own.cloned()).filter(|mask| {
+        let masks = self.masks.into_iter().chain(unneeded).filter(|mask| {
             (is_system(mask) || within_any(mask, &mounts))
                 && !untrusted.iter().any(|project| within(mask, project) || within(project, mask))
         });
