@@ -242,7 +242,7 @@ impl Differ<'_> {
         let reshaped = both.is_some_and(|(a, b)| a.kind != b.kind || a.mode != b.mode && had == has);
         let on_top = |name: &str| path.parent() == Some(&git.path) && path.ends_with(name);
         let counts = match git.zone(path) {
-            Zone::Foreign => after.is_none() && git::is_essential(path),
+            Zone::Foreign => git::is_damage(path, after),
             _ if reshaped
                 || after.is_none() && !repository.removed && (on_top("refs") || on_top("objects")) =>
             {

@@ -16,7 +16,7 @@ use crate::node::{Id, Node};
 use crate::objects::{BLOCK, Objects, Pack, Writer};
 use crate::record::{Record, now};
 use crate::scan::{LATEST, LatestFile};
-use crate::store::list;
+use crate::store::{FORMAT, list};
 use crate::{State, Store};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -68,7 +68,7 @@ impl Store {
     }
 
     fn is_due(&self) -> Result<bool> {
-        let stamp = self.top.metadata(STAMP)?.or(self.top.metadata("format")?);
+        let stamp = self.top.metadata(STAMP)?.or(self.top.metadata(FORMAT)?);
         let last = stamp.map_or(0, |stamp| stamp.modified);
         let (mut recent, mut growth) = (0, 0);
         for name in list(&self.packs)? {
@@ -89,11 +89,11 @@ impl Store {
                 list(folder)?.into_iter().filter(|name| name.as_encoded_bytes().starts_with(b"."));
             left_by_a_kill.try_for_each(|name| folder.remove_all(name))?;
         }
+        // A crashed run gets its end, so that its age counts from now. A full disk must not stop `gc`.
+        let records = self.closed_records().or_else(|_| self.records())?;
         let objects = self.objects();
-        let (mut records, open): (Vec<_>, Vec<_>) = self
-            .records()?
-            .into_iter()
-            .partition(|record| !matches!(record.state, State::Live | State::Interrupted));
+        let (mut records, open): (Vec<_>, Vec<_>) =
+            records.into_iter().partition(|record| !matches!(record.state, State::Live | State::Interrupted));
         let mut expired: Vec<_> = records
             .extract_if(.., |record| {
                 age(record.end.map_or(record.started, |end| end.time)) > retention.max_age

@@ -127,6 +127,11 @@ impl GitFolder {
         self.foreign.iter().any(|foreign| relative.starts_with(foreign))
     }
 
+    /// Whether `path` holds refs of other worktrees that cannot be told from the project's.
+    pub(crate) fn is_shared_reftable(&self, path: &Path) -> bool {
+        (self.borrowed || !self.foreign.is_empty()) && path == self.path.join("reftable/tables.list")
+    }
+
     /// The zone of a path below this folder.
     pub(crate) fn zone(&self, path: &Path) -> Zone {
         let relative = path.strip_prefix(&self.path).unwrap_or(path);
@@ -148,11 +153,12 @@ impl GitFolder {
     }
 }
 
-/// Whether another worktree cannot do without this entry, so that its removal is never that worktree's doing.
-pub(crate) fn is_essential(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    let in_passing = path.parent().is_some_and(|parent| parent.ends_with("logs"));
-    !in_passing && ["HEAD", "index", "gitdir", "commondir", "modules"].iter().any(|known| name == *known)
+/// Whether a change to another worktree's entry breaks that worktree, and so was not its own doing.
+pub(crate) fn is_damage(path: &Path, after: Option<Node>) -> bool {
+    let is_log = path.parent().is_some_and(|parent| parent.ends_with("logs"));
+    let is_essential =
+        !is_log && ["HEAD", "index", "gitdir", "modules"].iter().any(|name| path.ends_with(name));
+    path.ends_with("commondir") || is_essential && after.is_none()
 }
 
 fn is_per_worktree(first: &[u8], whole: &[u8]) -> bool {

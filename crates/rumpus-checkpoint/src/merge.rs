@@ -118,8 +118,9 @@ impl Merger<'_> {
             (false, true) if self.overrules(path, git) => {
                 self.take_away(path, Times { after: now, ..times }, git)
             }
-            (false, false) if self.selects(path) && (now.same(after) || self.overrules(path, git)) => {
-                Ok(before)
+            (false, false) if self.selects(path) => {
+                let only_the_run = now.same(after) && !git.is_some_and(|git| git.is_shared_reftable(path));
+                Ok(if only_the_run || self.overrules(path, git) { before } else { now })
             }
             _ => Ok(now),
         }

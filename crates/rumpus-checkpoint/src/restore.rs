@@ -5,6 +5,7 @@
 //! file is ever half there. Running the same steps again is safe, which is how an interrupted undo finishes.
 
 mod leaf;
+mod unsynced;
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
@@ -17,6 +18,7 @@ use rustix::fs::{AtFlags, Mode};
 use rustix::io::Errno;
 use serde::Serialize;
 
+use self::unsynced::Unsynced;
 use crate::checkpoint::{Checkpoint, Places};
 use crate::names::{self, as_path};
 use crate::node::{Node, Slot, align};
@@ -50,8 +52,9 @@ pub(crate) fn restore(
 ) -> Result<Outcome> {
     let outcome = Outcome { id: id.to_owned(), ..Outcome::default() };
     let temporary = format!(".rumpus-undo-{id}");
+    let (places, unsynced) = (&from.places, Unsynced::new(resuming));
     let mut restorer =
-        Restorer { objects, places: &from.places, temporary, resuming, outcome, buffer: Vec::new() };
+        Restorer { objects, places, temporary, resuming, outcome, unsynced, buffer: Vec::new() };
     for (side, path) in
         from.places.tops().enumerate().filter(|(side, _)| !from.tops[*side].same(to.tops[*side]))
     {
@@ -64,17 +67,10 @@ pub(crate) fn restore(
         };
         restorer.entry(Spot { parent: parent.as_fd(), name, path }, from.tops[side], to.tops[side])?;
         let top = at::open_folder(&parent, Path::new(name));
-        sync(top.as_ref().map_or(parent.as_fd(), AsFd::as_fd)).at("write to", path)?;
+        let unsynced = std::mem::replace(&mut restorer.unsynced, Unsynced::new(resuming));
+        unsynced.sync(top.as_ref().map_or(parent.as_fd(), AsFd::as_fd)).at("write to", path)?;
     }
     Ok(restorer.outcome)
-}
-
-/// One sync for the whole file system costs less than one for each file.
-fn sync(folder: BorrowedFd<'_>) -> rustix::io::Result<()> {
-    #[cfg(target_os = "linux")]
-    return rustix::fs::syncfs(folder);
-    #[cfg(not(target_os = "linux"))]
-    Ok(rustix::fs::sync())
 }
 
 /// An entry of an open folder.
@@ -101,6 +97,7 @@ struct Restorer<'a> {
     temporary: String,
     resuming: bool,
     outcome: Outcome,
+    unsynced: Unsynced,
     buffer: Vec<u8>,
 }
 
@@ -149,7 +146,9 @@ impl Restorer<'_> {
             self.entry(Spot { parent: folder.as_fd(), name, path: &spot.path.join(name) }, old, new)?;
         }
         Ok(match new {
-            Some(Node::Folder { access, .. }) => leaf::set_access(&folder, access, !old.is_folder()),
+            Some(Node::Folder { access, .. }) => {
+                leaf::set_access(&folder, access, !old.is_folder()).map(|()| self.unsynced.add(folder))
+            }
             _ => self.remove_folder(spot, &folder, found.mode, new),
         })
     }

@@ -1,15 +1,15 @@
 //! The store of one project: its folders, its format and its lock.
 //!
 //! ```text
-//! format   the version, and the lock: shared to read or to take a checkpoint, exclusive for undo and gc
-//! packs/   objects, and the listing of the latest checkpoint
-//! live/    a record for each run in progress, locked by its process
-//! runs/    a record for each run that changed something, and for each undo and redo
+//! format-1  names the version, and is the lock: shared to read or to checkpoint, exclusive for undo and gc
+//! packs/    objects, and the listing of the latest checkpoint
+//! live/     a record for each run in progress, locked by its process
+//! runs/     a record for each run that changed something, and for each undo and redo
 //! ```
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,9 +18,10 @@ use rumpus_tree::{Folder, at};
 
 use crate::Contents;
 use crate::objects::Objects;
+use crate::recording::without_checkpoint;
 use crate::scan::{self, Latest, LatestFile, Request, Taken};
 
-const FORMAT: &str = "rumpus checkpoints 1\n";
+pub(crate) const FORMAT: &str = "format-1";
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -43,24 +44,12 @@ impl Store {
     /// Opens the store in `dir`, which no box may reach, and makes it if need be. One for each project root.
     pub fn open(dir: &Path) -> Result<Self> {
         let top = Folder::create(dir)?;
-        let (file, _) = match top.file("format")? {
-            Some(found) => found,
-            None => set_up(&top)?,
-        };
-        let mut format = Vec::new();
-        file.take(100).read_to_end(&mut format).at("read", dir.join("format"))?;
-        if format != FORMAT.as_bytes() {
-            let message = format!(
-                "the checkpoints in {} are in a format that this rumpus does not know",
-                dir.display()
-            );
-            return Err(
-                Error::new(message).hint("run `rumpus upgrade`, or move that folder away to start afresh")
-            );
+        if top.metadata(FORMAT)?.is_none() {
+            set_up(&top)?;
         }
         let open = |name| match top.folder(name)? {
             Some(folder) => Ok(Arc::new(folder)),
-            None => Folder::create(&dir.join(name)).map(Arc::new),
+            None => Folder::create(&dir.join(name)).map(Arc::new).map_err(without_checkpoint),
         };
         Ok(Self { packs: open("packs")?, live: open("live")?, runs: open("runs")?, top: Arc::new(top) })
     }
@@ -80,7 +69,7 @@ impl Store {
 
     pub(crate) fn lock<E: std::fmt::Display>(&self, how: impl Fn(&File) -> Result<(), E>) -> Result<Lock> {
         // Over NFS, each kind of lock needs the matching kind of access.
-        let file = File::options().read(true).write(true).open(self.top.path().join("format"));
+        let file = File::options().read(true).write(true).open(self.top.path().join(FORMAT));
         let file = file.at("lock", self.top.path())?;
         how(&file).at("lock", self.top.path())?;
         Ok(Lock(file))
@@ -98,25 +87,24 @@ impl Store {
     }
 }
 
-fn set_up(top: &Folder) -> Result<(File, rumpus_tree::Metadata)> {
-    let temporary = at::temporary_name();
-    let write = || {
-        rustix::fs::fchmod(top, rustix::fs::Mode::RWXU)?;
-        for name in ["packs", "live", "runs"] {
-            _ = rustix::fs::mkdirat(top, name, rustix::fs::Mode::RWXU);
+fn set_up(top: &Folder) -> Result<()> {
+    let is_other = |name: &OsString| name.as_encoded_bytes().starts_with(b"format-") && name != FORMAT;
+    if list(top)?.iter().any(is_other) {
+        let message = format!(
+            "the checkpoints in {} are in a format that this rumpus does not know",
+            top.path().display()
+        );
+        return Err(
+            Error::new(message).hint("run `rumpus upgrade`, or move that folder away to start afresh")
+        );
+    }
+    rustix::fs::fchmod(top, rustix::fs::Mode::RWXU).at("set up", top.path())?;
+    match at::create_file(top, FORMAT.as_ref()) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(error).at("set up", top.path()).map_err(without_checkpoint)
         }
-        let mut file = at::create_file(top, temporary.as_ref())?;
-        file.write_all(FORMAT.as_bytes())?;
-        file.sync_all()?;
-        // A link, unlike a rename, cannot replace the file that another process has just made and locked.
-        match rustix::fs::linkat(top, &temporary, top, "format", rustix::fs::AtFlags::empty()) {
-            Ok(()) | Err(rustix::io::Errno::EXIST) => at::open_file(top, Path::new("format")),
-            Err(error) => Err(error.into()),
-        }
-    };
-    let written = write();
-    top.remove_all(&temporary)?;
-    written.at("set up", top.path()).map_err(crate::recording::without_checkpoint)
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn list(folder: &Folder) -> Result<Vec<OsString>> {

@@ -6,7 +6,7 @@ use rumpus_error::{Error, Result};
 
 use super::{Merger, Times};
 use crate::diff::repository_differs;
-use crate::git::{GitFolder, Zone, is_essential};
+use crate::git::{GitFolder, Zone, is_damage};
 use crate::names::as_path;
 use crate::node::{Node, Slot, Tree, align};
 
@@ -38,6 +38,10 @@ impl Merger<'_> {
         }
 
         let trees = self.objects.trees(times.all())?;
+        if trees[2].is_empty() && now.same(after) {
+            // The run emptied it, so no other worktree has work in it either.
+            return self.bring_back(path, times);
+        }
         let mut merged = Tree::new();
         for (name, [before, after, now]) in align(&trees) {
             let path = path.join(as_path(name));
@@ -74,7 +78,7 @@ impl Merger<'_> {
         }
     }
 
-    /// Leaves another worktree's files alone, except to bring back one that it cannot do without.
+    /// Leaves another worktree's files alone, except to mend what the run broke.
     pub(super) fn foreign_entry(
         &mut self,
         path: &Path,
@@ -84,7 +88,7 @@ impl Merger<'_> {
         if times.all().iter().all(|node| node.is_folder()) {
             let tree = self.children(path, times, git)?;
             self.folder(times.now, &tree)
-        } else if times.after.is_none() && times.now.is_none() && is_essential(path) {
+        } else if times.now.same(times.after) && is_damage(path, times.after) {
             self.plain(path, times, None)
         } else {
             Ok(times.now)

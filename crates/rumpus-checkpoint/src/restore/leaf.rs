@@ -75,7 +75,7 @@ impl Restorer<'_> {
     }
 
     /// Makes `new` under the temporary name. After the inner error, that name is ours to remove.
-    fn stage(&self, spot: Spot<'_>, new: Node) -> io::Result<io::Result<()>> {
+    fn stage(&mut self, spot: Spot<'_>, new: Node) -> io::Result<io::Result<()>> {
         match new {
             Node::Symlink { target } => {
                 let target = self.objects.read(target.id).map_err(from_store)?;
@@ -88,7 +88,8 @@ impl Restorer<'_> {
                     .into_iter()
                     .try_for_each(|(offset, id)| self.objects.copy_to(id, &file, offset))
                     .and_then(|()| file.set_len(content.size))
-                    .and_then(|()| set_access(&file, access, true)))
+                    .and_then(|()| set_access(&file, access, true))
+                    .map(|()| self.unsynced.add(file.into())))
             }
             Node::Folder { .. } | Node::LeftOut { .. } => Err(changed_meanwhile()),
         }

@@ -30,7 +30,7 @@ fn the_store_is_private_has_a_format_and_stays_out_of_the_project() {
         RunInfo::default(),
     );
     assert!(inside.err().unwrap().message.ends_with("they would lie in the project"));
-    project.sh("echo 'rumpus checkpoints 2' >../store/format");
+    project.sh("mv ../store/format-1 ../store/format-2");
     assert!(Store::open(&project.top.join("store")).unwrap_err().message.contains("format"));
 }
 

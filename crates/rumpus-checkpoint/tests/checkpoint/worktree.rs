@@ -1,4 +1,4 @@
-use crate::project::{Project, assert_same, picture};
+use crate::project::{Project, assert_same, conflicts, picture};
 
 /// The project is a worktree on `topic`. Beside it are `main` and a worktree `other`.
 fn linked() -> Project {
@@ -41,13 +41,19 @@ fn shared_parts_that_a_box_deleted_come_back() {
     let before = picture(&project.top.join("main"));
     project.run("rm -rf ../main/.git/* .git");
     project.undo();
+    assert_same(&picture(&project.top.join("main")), &before);
     assert_eq!(
         project.sh("for w in main project other; do git -C ../$w status -sb; done; git fsck"),
         "## main\n## topic\n## other\n"
     );
-    let mut now = picture(&project.top.join("main"));
-    now.retain(|path, _| !path.starts_with(".git/refs"));
-    assert_same(&now, &before.into_iter().filter(|(path, _)| now.contains_key(path)).collect());
+}
+
+#[test]
+fn what_another_worktree_cannot_do_without_comes_back() {
+    let project = linked();
+    project.run("cd ../main/.git; rm -r HEAD index refs/heads/other worktrees/other");
+    project.undo();
+    assert_eq!(project.sh("git -C ../main status -sb; git -C ../other status -sb"), "## main\n## other\n");
 }
 
 #[test]
@@ -67,4 +73,26 @@ fn a_worktree_inside_the_project_is_the_projects() {
         .run("git worktree add -qb inner trees/inner; git -C trees/inner commit -q --allow-empty -m inner");
     project.undo();
     assert_eq!(project.sh("git worktree list | wc -l; git branch; ls").trim_start(), "1\n* main\na\nb\n");
+}
+
+#[test]
+fn a_rewritten_commondir_of_another_worktree_is_shown_and_mended() {
+    let project = linked();
+    let summary = project.run("echo /elsewhere >../main/.git/worktrees/other/commondir");
+    assert!(summary.diff.repositories[0].files[0].path.ends_with("other/commondir"));
+    project.undo();
+    assert_eq!(project.sh("git -C ../other status -sb"), "## other\n");
+}
+
+#[test]
+#[ignore = "needs git 2.45"]
+fn a_reftable_is_undone_whole_and_only_by_force_if_worktrees_share_it() {
+    let project =
+        Project::new("git init -qb main --ref-format=reftable; git commit -q --allow-empty -m first");
+    project.run("git commit -q --allow-empty -m run; git gc -q");
+    project.undo();
+    assert_eq!(project.sh("git log --format=%s; git fsck --no-dangling"), "first\n");
+    project.sh("git worktree add -qb other ../other");
+    project.run("git -C ../other commit -q --allow-empty -m theirs");
+    assert_eq!(conflicts(&project.plan(false)), [".git/reftable/tables.list"]);
 }
