@@ -2,6 +2,7 @@
 //! which every runtime must pass.
 
 mod boundary;
+mod programs;
 
 use rumpus_testkit::World;
 
