@@ -94,7 +94,7 @@ impl Store {
         let moment = if open.is_empty() { Moment::Quiet } else { Moment::Busy };
         let (exclude, progress) = (&options.exclude, options.progress.as_ref());
         let started = now();
-        let (taken, listing) = self.take(&Request { places: &places, exclude, moment, progress })?;
+        let taken = self.take(&Request { places: &places, exclude, moment, progress })?;
         let record = Record {
             id: run.id,
             command: run.command,
@@ -102,7 +102,7 @@ impl Store {
             exclude: exclude.clone(),
             ..Record::new(Action::Run, State::Live, started, taken.id)
         };
-        let (listing, listing_file) = listing.unzip();
+        let (listing, listing_file) = taken.listing.unzip();
         Ok(Recording {
             store: self.clone(),
             alive: record.write(&self.live, false)?,
@@ -126,7 +126,7 @@ impl Store {
     pub(crate) fn present(&self, record: &Record) -> Result<Id> {
         let Checkpoint { places, .. } = self.objects().decode(record.before)?;
         let moment = Moment::Busy;
-        Ok(self.take(&Request { places: &places, exclude: &record.exclude, moment, progress: None })?.0.id)
+        Ok(self.take(&Request { places: &places, exclude: &record.exclude, moment, progress: None })?.id)
     }
 
     /// Files the record of a run that has ended, unless it has nothing to tell.
@@ -183,10 +183,7 @@ impl Recording {
         let request = Request { places: &self.places, exclude, moment: Moment::After, progress };
         let keep_going = |error: Error| error.hint("the run can still be undone, once this is put right");
         let taken = scan::take(&self.store.objects(), &request, self.listing()).map_err(keep_going)?;
-        if let Some(latest) = taken.latest {
-            latest.save(&self.store.packs).map_err(keep_going)?;
-        }
-        drop(self.listing);
+        drop((self.listing, taken.listing));
         let Record { id, mounts, .. } = self.record.clone();
         let diff = self
             .store

@@ -37,11 +37,11 @@ pub(crate) struct Taken {
     pub id: Id,
 
     /// `None` if the earlier listing still serves.
-    pub latest: Option<Latest>,
+    pub listing: Option<(Latest, LatestFile)>,
     pub wrote_objects: bool,
 }
 
-/// Every object of the checkpoint is durable when this returns. `earlier` must be safe from `gc` meanwhile.
+/// When this returns, the checkpoint is durable and is the latest. `earlier` must be safe from `gc` meanwhile.
 pub(crate) fn take(objects: &Objects, request: &Request<'_>, earlier: Option<&Latest>) -> Result<Taken> {
     let view = earlier.and_then(Latest::view);
     let writer = Writer::new(objects);
@@ -64,18 +64,24 @@ pub(crate) fn take(objects: &Objects, request: &Request<'_>, earlier: Option<&La
 
     let count: usize = workers.iter().map(|worker| worker.visited.len()).sum();
     let stale: u64 = workers.iter().map(|worker| worker.stale).sum();
-    if let (Some(view), Some(earlier)) = (&view, earlier)
-        && view.checkpoint.places == *request.places
-        && view.all().count() == count
-        && workers.iter().all(|worker| worker.visited.iter().all(|visited| !visited.changed))
-        // Reading a little again each time is cheaper than writing a large listing anew.
-        && stale <= earlier.size() / 8
-    {
-        return Ok(Taken { id: view.id, latest: None, wrote_objects: false });
+    let same = view.as_ref().filter(|view| {
+        view.checkpoint.places == *request.places
+            && view.all().count() == count
+            && workers.iter().all(|worker| worker.visited.iter().all(|visited| !visited.changed))
+    });
+    // Reading a little again each time is cheaper than writing a large listing anew.
+    if let Some(view) = same.filter(|_| stale <= earlier.map_or(0, Latest::size) / 8) {
+        return Ok(Taken { id: view.id, listing: None, wrote_objects: false });
     }
     let visited = workers.into_iter().flat_map(|worker| worker.visited).collect();
     let (id, latest) = fold::fold(&writer, request.places, visited, view.as_ref())?;
-    Ok(Taken { id, latest: Some(latest), wrote_objects: writer.commit()? })
+    let wrote_objects = writer.commit()?;
+    let listing = match latest.save(&objects.folder) {
+        // Fresher stamps are not worth failing for on a full disk.
+        Err(_) if same.is_some() => None,
+        file => Some((latest, file?)),
+    };
+    Ok(Taken { id, listing, wrote_objects })
 }
 
 /// Folders that a box closed to their owner. They are opened for the scan, and closed again on drop.

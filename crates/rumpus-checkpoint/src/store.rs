@@ -19,7 +19,7 @@ use rumpus_tree::{Folder, at};
 use crate::Contents;
 use crate::objects::Objects;
 use crate::recording::without_checkpoint;
-use crate::scan::{self, Latest, LatestFile, Request, Taken};
+use crate::scan::{self, LatestFile, Request, Taken};
 
 pub(crate) const FORMAT: &str = "format-1";
 
@@ -75,15 +75,11 @@ impl Store {
         Ok(Lock(file))
     }
 
-    /// Takes a checkpoint against the latest one, which it replaces. Gives its listing too.
-    pub(crate) fn take(&self, request: &Request<'_>) -> Result<(Taken, Option<(Latest, LatestFile)>)> {
+    /// Takes a checkpoint against the latest one, and gives a listing even if that is the earlier one.
+    pub(crate) fn take(&self, request: &Request<'_>) -> Result<Taken> {
         let earlier = LatestFile::open(&self.packs).and_then(|file| Some((file.read()?, file)));
-        let mut taken = scan::take(&self.objects(), request, earlier.as_ref().map(|(latest, _)| latest))?;
-        let listing = match taken.latest.take() {
-            Some(latest) => Some(latest.save(&self.packs).map(|file| (latest, file))?),
-            None => earlier,
-        };
-        Ok((taken, listing))
+        let taken = scan::take(&self.objects(), request, earlier.as_ref().map(|(latest, _)| latest))?;
+        Ok(Taken { listing: taken.listing.or(earlier), ..taken })
     }
 }
 

@@ -141,7 +141,7 @@ impl Latest {
         self.0.len() as u64
     }
 
-    pub(crate) fn save(&self, packs: &Folder) -> Result<LatestFile> {
+    pub(super) fn save(&self, packs: &Folder) -> Result<LatestFile> {
         let temporary = at::temporary_name();
         let write = || {
             let mut file = at::create_file(packs, temporary.as_ref())?;
