@@ -68,7 +68,9 @@ impl Hidden {
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.keys().chain(&self.sockets).map(PathBuf::as_path)
+        let is_outermost =
+            |path: &&Path| !path.ancestors().skip(1).any(|above| self.files.contains_key(above));
+        self.files.keys().chain(&self.sockets).map(PathBuf::as_path).filter(is_outermost)
     }
 
     /// A mask reads as a comment in most formats, and tells whoever opens it what to do.

@@ -9,6 +9,7 @@ mod briefing;
 pub mod control;
 mod hide;
 mod household;
+mod mount_points;
 mod network;
 mod plan;
 mod report;

@@ -86,6 +86,7 @@ impl Live {
     async fn start(plan: &mut Plan, stays_up: bool) -> Result<Self> {
         let home = Home::open(&plan.dirs, &plan.project)?;
         plan.folders_to_make.iter().try_for_each(|folder| Folder::create(folder).map(drop))?;
+        crate::mount_points::clear(plan, home.folder())?;
         let opening = Opening::new(plan)?;
         let mut sandbox = plan.runtime.start(&plan.sandbox)?;
 

@@ -2,12 +2,13 @@
 //! see or harm the files and keys of whoever runs it.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use crate::{Ran, Runs};
+use crate::{Background, Ran, Runs};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
@@ -107,6 +108,16 @@ impl World {
 
     pub fn in_box(&self, script: &str) -> Ran {
         self.boxed(&[], script).run()
+    }
+
+    /// Starts a script in a box, and returns once it is running.
+    pub fn in_background(&self, script: &str) -> Background {
+        let mut run = self.boxed(&[], &format!("echo; {script}")).start();
+        let output = run.child().stdout.as_mut().expect("a pipe");
+        if output.read_exact(&mut [0]).is_err() {
+            panic!("the box did not start: {:#?}", run.wait());
+        }
+        run
     }
 
     /// The script finds the binary in `$RUMPUS`.

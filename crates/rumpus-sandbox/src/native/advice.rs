@@ -31,7 +31,6 @@ fn hints(failure: &Failure, setting: &dyn Fn(&str) -> Option<String>, program: &
         }
         libc::ELOOP | libc::ENOTDIR | libc::EINVAL if about_a_path => vec![
             "a symbolic link or a file is in the way, and rumpus follows no link that a box could have made".into(),
-            "if it lies in the box's home, `rumpus reset` clears it".into(),
         ],
         _ if about_a_path => Vec::new(),
         libc::ENOSPC => {

@@ -2,6 +2,16 @@
 //! which every runtime must pass.
 
 mod boundary;
+mod hiding;
+mod home;
+mod launcher;
+mod limits;
+mod process;
+mod project;
+mod real_agents;
+mod running;
+mod settings;
+mod terminal;
 mod programs;
 
 use rumpus_testkit::World;
