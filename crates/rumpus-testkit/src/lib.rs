@@ -1,8 +1,10 @@
 //! What the tests of the real binary stand on: scratch homes, a terminal, and a scripted model.
 
 pub mod model;
+pub mod offline;
 mod ran;
 mod terminal;
+pub mod timing;
 mod wait;
 mod world;
 

@@ -1,49 +1,26 @@
 //! The real agents, from their registries, against a scripted model.
 //!
-//! `RUMPUS_AGENTS` is a `PATH` on which they and Node are found; `.ci/install-agents` makes one. Left
-//! alone they call their vendors, so each test runs itself again in a network that has only loopback.
+//! `RUMPUS_AGENTS` is a `PATH` on which they and Node are found; `.ci/run` sets one up.
 
 use std::process::Command;
 
-use rumpus_testkit::Runs;
-use rumpus_testkit::model::{DONE, Model, REAL_AGENTS};
+use rumpus_testkit::model::{DONE, Model, REAL_AGENTS, RealAgent};
+use rumpus_testkit::{Runs, Terminal, offline};
 
 use crate::world;
 
 const KEY: &str = "sk-canary-key-0123456789abcdef";
 
 fn works_in_a_box(name: &str) {
-    if std::env::var_os("RUMPUS_OFFLINE").is_none() {
-        let mut again = Command::new("unshare");
-        again.args([
-            "--net",
-            "--map-current-user",
-            "--keep-caps",
-            "sh",
-            "-c",
-            "ip link set lo up && exec \"$@\"",
-            "sh",
-        ]);
-        again.arg(std::env::current_exe().unwrap()).args([
-            "--ignored",
-            "--exact",
-            &format!("real_agents::{name}"),
-        ]);
-        return assert!(again.env("RUMPUS_OFFLINE", "1").run().ok().contains("1 passed"));
+    if !offline::enter() {
+        return;
     }
-    let agent = REAL_AGENTS.iter().find(|agent| agent.name == name).unwrap();
+    let agent = find(name);
     let world = world();
     world.write("~/.ssh/id_ed25519", "canary-home");
     let look = "{ echo made; cat ~/.ssh/id_ed25519; env; cat /proc/[0-9]*/environ; } > made.txt 2>&1; true";
     let model = Model::start(look);
-    let path = std::env::var("RUMPUS_AGENTS").expect("RUMPUS_AGENTS names the folders of the agents");
-    let run = |command: &mut Command| {
-        command
-            .envs(agent.host_env(&model, KEY))
-            .env("TOKEN", "canary-variable")
-            .env("PATH", format!("{path}:/usr/bin:/bin"))
-            .run()
-    };
+    let run = |command: &mut Command| with_agent(command, name, &model).env("TOKEN", "canary-variable").run();
     let made = || String::from_utf8_lossy(&std::fs::read(world.path("made.txt")).unwrap()).into_owned();
 
     run(world.command("sh").args(["-c", look])).ok();
@@ -61,6 +38,46 @@ fn works_in_a_box(name: &str) {
     );
     assert!(requests.iter().any(|request| request.body.contains("You are in a rumpus box")));
     assert_eq!(world.on_host("grep -rl canary-key ~/.local ~/.cache; true").ok(), "");
+}
+
+/// Puts the agents on the `PATH`, and points this one at `model`.
+fn with_agent<'a>(command: &'a mut Command, name: &str, model: &Model) -> &'a mut Command {
+    let path = std::env::var("RUMPUS_AGENTS").expect("RUMPUS_AGENTS names the folders of the agents");
+    command.envs(find(name).host_env(model, KEY)).env("PATH", format!("{path}:/usr/bin:/bin"))
+}
+
+fn find(name: &str) -> &'static RealAgent {
+    REAL_AGENTS.iter().find(|agent| agent.name == name).unwrap()
+}
+
+#[test]
+#[ignore = "needs the real agent"]
+fn codex_without_autonomy_starts_its_own_sandbox_in_the_box() {
+    if !offline::enter() {
+        return;
+    }
+    let (world, model) = (world(), Model::start("touch made.txt"));
+    let mut codex = world.rumpus(["--no-yolo", "codex", "exec", "--sandbox", "workspace-write", "go"]);
+    with_agent(&mut codex, "codex", &model).run().ok();
+    assert!(world.path("made.txt").exists());
+}
+
+#[test]
+#[ignore = "needs the real agent"]
+fn claudes_terminal_ui_works_with_no_question_and_survives_ctrl_z() {
+    if !offline::enter() {
+        return;
+    }
+    let (world, model) = (world(), Model::start("touch made.txt"));
+    let mut shell = world.command("bash");
+    let mut terminal = Terminal::start(with_agent(shell.args(["--norc", "-i"]), "claude", &model));
+    terminal.send("$RUMPUS claude go\n");
+    terminal.expect("scripted");
+    assert!(world.path("made.txt").exists());
+    terminal.send("\x1a");
+    terminal.expect("Stopped");
+    terminal.send("fg\n");
+    terminal.expect("bypass");
 }
 
 macro_rules! agents {
