@@ -63,6 +63,14 @@ impl Project {
         dirs.state.join("roots").join(id_of(&self.root))
     }
 
+    /// Whether a box has had this real folder as its project. The home and what holds it do not count,
+    /// or one run there would cast doubt on every link of the user's.
+    pub fn has_been_root(dirs: &Dirs, folder: &Path) -> bool {
+        let id = id_of(folder);
+        !dirs.home.starts_with(folder)
+            && ["projects", "roots"].iter().any(|kind| dirs.state.join(kind).join(&id).exists())
+    }
+
     /// Trust and holds concern the root's file, so they follow the root and not `--project`.
     pub(crate) fn trust_dir(&self, dirs: &Dirs) -> PathBuf {
         dirs.state.join("trust").join(id_of(&self.root))

@@ -4,12 +4,12 @@
 use std::collections::HashSet;
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rumpus_config::{Dirs, Mount, Project};
 use rumpus_error::{Context, Error};
+use rumpus_tree::Route;
 
-const MOST_LINKS: usize = 40;
 const MOST_ENTRIES: usize = 20_000;
 
 pub(crate) struct Sources {
@@ -50,7 +50,7 @@ impl Sources {
             let Some((parent, name, relative, mut above)) = pending.pop() else { return walk };
             let shown = joined(start, &relative);
             let visit = || {
-                let (path, metadata) = self.resolve(parent, &name, &mut 0)?;
+                let (path, metadata) = self.resolve(parent, &name)?;
                 if metadata.is_file() {
                     walk.files.push(Found { relative, path, metadata });
                 } else if metadata.is_dir() && above.insert(path.clone()) {
@@ -75,38 +75,16 @@ impl Sources {
         Walk { files: Vec::new(), left_out: Vec::from_iter(left_out) }
     }
 
-    /// Takes `way` from the resolved folder `at`, one name at a time.
-    fn resolve(&self, mut at: PathBuf, way: &Path, links: &mut usize) -> io::Result<(PathBuf, Metadata)> {
-        let mut last = None;
-        for component in way.components() {
-            last = None;
-            match component {
-                Component::ParentDir => _ = at.pop(),
-                Component::CurDir => {}
-                _ => at.push(component),
+    /// Takes `way` from the resolved folder `at`.
+    fn resolve(&self, at: PathBuf, way: &Path) -> io::Result<(PathBuf, Metadata)> {
+        let Route { real, links } = Route::from(at, way);
+        let is_passed = |folder: &&PathBuf| links.iter().chain([&real]).any(|step| step.starts_with(folder));
+        match self.writable.iter().find(is_passed) {
+            Some(folder) => {
+                Err(io::Error::other(format!("it leads into {}, which a box can write", folder.display())))
             }
-            if let Some(folder) = self.writable.iter().find(|folder| at.starts_with(folder)) {
-                return Err(io::Error::other(format!(
-                    "it leads into {}, which a box can write",
-                    folder.display()
-                )));
-            }
-            if let Component::Normal(_) = component {
-                let mut metadata = at.symlink_metadata()?;
-                if metadata.is_symlink() {
-                    *links += 1;
-                    if *links > MOST_LINKS {
-                        return Err(rustix::io::Errno::LOOP.into());
-                    }
-                    let target = at.read_link()?;
-                    at.pop();
-                    (at, metadata) = self.resolve(at, &target, links)?;
-                }
-                last = Some(metadata);
-            }
+            None => real.metadata().map(|metadata| (real, metadata)),
         }
-        let metadata = last.map_or_else(|| at.symlink_metadata(), Ok)?;
-        Ok((at, metadata))
     }
 }
 

@@ -8,6 +8,7 @@ mod git;
 mod mounts;
 mod own_files;
 mod programs;
+mod users_paths;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -54,6 +55,9 @@ pub struct Plan {
     pub notices: Vec<Line>,
     /// How to get the command's program, should the box not find it.
     pub install_hint: Option<String>,
+    pub progress: Option<crate::checkpoint::ShowProgress>,
+    /// The work, as the history names it.
+    pub(crate) title: Vec<String>,
     pub(crate) runtime: Box<dyn Runtime>,
     pub(crate) sandbox: rumpus_sandbox::Plan,
     /// The mounts that show the user's own work: the project, its git folder, and those asked for.
@@ -93,6 +97,8 @@ impl Plan {
             settings,
             command: Vec::new(),
             install_hint: None,
+            progress: None,
+            title: work.title(),
             runtime,
             sandbox,
             shared: Vec::new(),
@@ -109,10 +115,10 @@ impl Plan {
         own_files::protect(&mut plan)?;
         environment::add_defaults(&mut plan);
         programs::add(&mut plan)?;
-        mounts::add_own(&mut plan);
+        mounts::add_own(&mut plan)?;
         git::add(&mut plan)?;
         agents::add(&mut plan, work)?;
-        network::add(&mut plan)?;
+        network::add(&mut plan, work)?;
         environment::add_users(&mut plan);
         Ok(plan)
     }
@@ -123,13 +129,7 @@ impl Plan {
 
     /// Where the project's home and other belongings are kept.
     pub(crate) fn state_folder(&self) -> PathBuf {
-        own_files::real_path(&self.project.state_dir(&self.dirs))
-    }
-
-    /// The host's folders that this box, or an earlier one of the project, can write.
-    pub(crate) fn writable_by_boxes(&self) -> Vec<PathBuf> {
-        let writable = self.shared.iter().filter(|mount| !mount.read_only).map(|mount| mount.source.clone());
-        [self.project.root.clone()].into_iter().chain(writable).collect()
+        rumpus_tree::Route::of(&self.project.state_dir(&self.dirs)).real
     }
 
     pub(crate) fn set_variable(&mut self, name: &str, value: impl Into<OsString>) {

@@ -9,6 +9,7 @@ mod ignore;
 mod metadata;
 mod recreated;
 mod remove;
+mod route;
 mod spread;
 mod walk;
 
@@ -16,5 +17,6 @@ pub use folder::Folder;
 pub use ignore::{Ignores, Patterns};
 pub use metadata::{Kind, Metadata};
 pub use recreated::{CACHE_TAG, is_recreated};
+pub use route::Route;
 pub use spread::spread;
 pub use walk::{DEEPEST, Listing, Unread, find, walk};

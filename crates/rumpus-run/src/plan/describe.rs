@@ -35,6 +35,8 @@ impl Plan {
         for path in Hidden::find(self)?.paths() {
             add("hidden", quote(path), String::new());
         }
+        let undo = if self.takes_checkpoints() { "checkpoints before and after" } else { "no checkpoint" };
+        add("undo", undo.into(), String::new());
         for (name, value) in &self.environment {
             let is_passed = policy.passthrough_vars.contains(name);
             add("variable", name.clone(), if is_passed { "(the host's value)".into() } else { quote(value) });

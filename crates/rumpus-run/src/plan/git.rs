@@ -1,13 +1,13 @@
 //! Git's settings in the box: the user's name, e-mail and ignore rules, and with `git_config` the rest
 //! that holds no token. They are the box's system settings, so its own `git config --global` still wins.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use rumpus_error::Result;
 use rumpus_sandbox::File;
 use rumpus_toolset::looks_like_token;
-use rumpus_tree::git;
+use rumpus_tree::{Folder, git};
 
 use super::Plan;
 use crate::Hidden;
@@ -57,6 +57,8 @@ const SECRET_WORDS: [&str; 5] = ["token", "pass", "secret", "apikey", "auth"];
 const IDENTITY_VARIABLES: [&str; 5] =
     ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL"];
 
+const LARGEST_IGNORE_FILE: u64 = 1 << 20;
+
 #[derive(Default)]
 pub(crate) struct GitFiles {
     /// Pairs of `section.subsection.key` and value; the last of a key wins.
@@ -85,7 +87,11 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
     let named = settings.iter().rfind(|(key, _)| key == "core.excludesfile").map(|(_, path)| Path::new(path));
     let ignore_file = named
         .map_or_else(|| xdg.join("git/ignore"), |path| home.join(path.strip_prefix("~").unwrap_or(path)));
-    let ignore = read_users_file(&ignore_file, &plan.writable_by_boxes());
+    let read = |file: PathBuf| {
+        Folder::open(Path::new("/"))?.read(file.strip_prefix("/").unwrap_or(&file), LARGEST_IGNORE_FILE)
+    };
+    let ignore = plan.users_path(&ignore_file).and_then(read).ok().flatten().unwrap_or_default();
+    let ignore = String::from_utf8_lossy(&ignore).into();
 
     settings.retain(|(key, value)| carries_over(key, value, plan.policy().git_config));
     settings.push(("core.excludesfile".into(), File::text("gitignore", "").path()));
@@ -95,22 +101,6 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
     );
     plan.set_variable("GIT_CONFIG_SYSTEM", File::text("gitconfig", "").path());
     Ok(())
-}
-
-/// Empty if the file is missing, or if the way to it leads through a folder that boxes write.
-fn read_users_file(path: &Path, writable: &[PathBuf]) -> String {
-    let mut step = path.to_owned();
-    for _ in 0..8 {
-        let Some(folder) = step.parent().and_then(|folder| folder.canonicalize().ok()) else { break };
-        if [&folder, &step].iter().any(|path| writable.iter().any(|shared| path.starts_with(shared))) {
-            break;
-        }
-        match step.read_link() {
-            Ok(target) => step = folder.join(target),
-            Err(_) => return String::from_utf8_lossy(&fs::read(&step).unwrap_or_default()).into(),
-        }
-    }
-    String::new()
 }
 
 impl GitFiles {

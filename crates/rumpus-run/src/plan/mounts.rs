@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rumpus_config::Mount as Asked;
 use rumpus_error::{Context, Error, Result};
-use rumpus_sandbox::Mount;
+use rumpus_sandbox::{Cover, Mount};
+use rumpus_tree::git::{Repository, resolve_pointer};
+use rumpus_tree::{Folder, at};
 
 use super::Plan;
-use super::own_files::real_path;
 
 /// Where a box with a read-only project can leave its results.
 pub(crate) const OUTPUT: &str = "/output";
@@ -38,35 +39,47 @@ pub(super) fn add_shared(plan: &mut Plan) -> Result<()> {
     }
 
     let asked = &plan.policy().mounts;
-    let writable_mounts = asked.iter().filter(|mount| !mount.read_only).map(|mount| real_path(&mount.source));
-    let writable: Vec<_> = shared.iter().map(|mount| mount.source.clone()).chain(writable_mounts).collect();
     for mount in asked {
-        shared.push(resolve(mount, &writable).map_err(|error| error.origin(&mount.origin))?);
+        shared.push(resolve(plan, mount).map_err(|error| error.origin(&mount.origin))?);
     }
     for (mount, asked) in shared[shared.len() - asked.len()..].iter().zip(asked) {
         require_mount_point(mount, &shared).map_err(|error| error.origin(&asked.origin))?;
     }
     plan.shared = shared;
+    cover_other_worktrees(plan);
     Ok(())
 }
 
-fn resolve(asked: &Asked, writable: &[PathBuf]) -> Result<Mount> {
-    let source = asked
-        .source
-        .canonicalize()
+/// The worktrees of a bare repository often lie inside its git folder, which the box is shown.
+fn cover_other_worktrees(plan: &mut Plan) {
+    let root = &plan.project.root;
+    let Some(Repository { common_dir, .. }) =
+        plan.repository.as_ref().filter(|found| !found.common_dir.starts_with(root))
+    else {
+        return;
+    };
+    let Ok(Some(common)) = Folder::open_real(common_dir) else { return };
+    let listed = at::open_folder(&common, Path::new("worktrees")).and_then(at::list);
+    for (name, _) in listed.unwrap_or_default() {
+        let folder = Path::new("worktrees").join(name);
+        let pointer = common.read(folder.join("gitdir"), 1 << 14).ok().flatten().unwrap_or_default();
+        let other = resolve_pointer(&common_dir.join(folder), &pointer);
+        let is_inside = |tree: &&Path| {
+            other.ends_with(".git")
+                && tree.starts_with(common_dir)
+                && !root.starts_with(tree)
+                && tree != common_dir
+        };
+        plan.sandbox.covers.extend(other.parent().filter(is_inside).map(Cover::blank));
+    }
+}
+
+fn resolve(plan: &Plan, asked: &Asked) -> Result<Mount> {
+    let source = plan.users_path(&asked.source)?;
+    source
+        .metadata()
         .at("mount", &asked.source)
         .map_err(|error| error.hint("create it, or remove the entry from `mounts`"))?;
-    for step in asked.source.ancestors().filter(|step| step.is_symlink()) {
-        let folder = real_path(step.parent().unwrap_or(step));
-        if writable.iter().any(|shared| folder.starts_with(shared)) {
-            return Err(Error::new(format_args!(
-                "cannot mount {}: {} is a link that a box could have made",
-                asked.source.display(),
-                step.display()
-            ))
-            .hint(format_args!("if you mean {}, name that", source.display())));
-        }
-    }
     let target = if asked.target == asked.source { source.clone() } else { asked.target.clone() };
     if target.parent().is_none() {
         return Err(
@@ -92,14 +105,14 @@ fn require_mount_point(mount: &Mount, shared: &[Mount]) -> Result<()> {
 }
 
 /// The home and what lies in it, then the shared folders on top.
-pub(super) fn add_own(plan: &mut Plan) {
+pub(super) fn add_own(plan: &mut Plan) -> Result<()> {
     let (state, home) = (plan.state_folder(), plan.dirs.home.clone());
     let own = |source: PathBuf, target: PathBuf, read_only| Mount { source, target, read_only };
     let mut mounts = vec![
         own(state.join("home"), home.clone(), false),
         own(state.join("common"), home.join("project"), false),
     ];
-    let (policy, skills) = (plan.policy(), real_path(&plan.policy().skills_dir));
+    let (policy, skills) = (plan.policy(), plan.users_path(&plan.policy().skills_dir)?);
     if skills.exists() || policy.bring_instructions == Some(true) || !policy.link.is_empty() {
         mounts.extend(
             rumpus_toolset::skills_paths().iter().map(|path| own(skills.clone(), home.join(path), true)),
@@ -118,6 +131,7 @@ pub(super) fn add_own(plan: &mut Plan) {
         .filter(|spelt| *spelt != home && !spelt.starts_with(&home) && !shows_host(spelt));
     plan.sandbox.links.extend(spelt_home.map(|spelt| (spelt.components().collect(), home)));
     plan.sandbox.mounts.extend(mounts.into_iter().chain(plan.shared.iter().cloned()));
+    Ok(())
 }
 
 impl Plan {

@@ -6,23 +6,14 @@ use std::path::{Path, PathBuf};
 use rumpus_config::Dirs;
 use rumpus_error::{Error, Result};
 use rumpus_sandbox::{Content, Cover};
+use rumpus_tree::Route;
 
 use super::Plan;
 
-/// The canonical form of a path whose end may not exist yet.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    let real = |known: &Path| {
-        Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect())
-    };
-    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
-}
-
-fn spelt(dirs: &Dirs) -> [&PathBuf; 5] {
-    [&dirs.config, &dirs.state, &dirs.cache, &dirs.data, &dirs.runtime]
-}
-
 pub(super) fn protect(plan: &mut Plan) -> Result<()> {
-    let folders = spelt(&plan.dirs).map(|folder| real_path(folder));
+    let Dirs { config, state, cache, data, runtime, .. } = &plan.dirs;
+    let routes = [config, state, cache, data, runtime].map(|folder| Route::of(folder));
+    let folders = routes.each_ref().map(|route| route.real.clone());
     if let Some(mount) =
         plan.shared.iter().find(|mount| folders.iter().any(|own| mount.source.starts_with(own)))
     {
@@ -55,8 +46,12 @@ pub(super) fn protect(plan: &mut Plan) -> Result<()> {
         folders.iter().any(|own| step.starts_with(own))
             || plan.settings.own_files.iter().any(|file| file == step)
     };
-    for step in
-        spelt(&plan.dirs).into_iter().chain(&folders).chain(linked_files).flat_map(|path| path.ancestors())
+    for step in routes
+        .iter()
+        .flat_map(|route| &route.links)
+        .chain(&folders)
+        .chain(linked_files)
+        .flat_map(|path| path.ancestors())
     {
         let below_a_mount =
             |(place, mount): &(PathBuf, &rumpus_sandbox::Mount)| !mount.read_only && *place != mount.target;

@@ -1,23 +1,22 @@
 //! The user's system and global git settings, as they apply to one repository.
 //!
 //! A settings file may lie in the project, as in a repository of dotfiles. A box could have written that one,
-//! so it cannot bring in a file from outside the project, by an include or by a symlink.
+//! so it cannot bring in a file from outside the project, by an include, a symlink or `core.excludesFile`.
 
 use std::env;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use gix_ignore::glob::wildmatch::Mode;
 use rumpus_error::{Context, Result};
 
 use super::repository::LARGEST_CONFIG;
 use super::{Repository, parse_config};
-use crate::Folder;
+use crate::{Folder, Route};
 
 /// Git's own limit.
 const DEEPEST_INCLUDE: usize = 10;
 const MOST_FILES: usize = 1000;
-const MOST_LINKS: usize = 40;
 
 /// The settings in git's order, so that the last of a key wins. Includes are replaced by what they bring.
 ///
@@ -65,7 +64,8 @@ impl Reader<'_> {
         for (key, value) in parse_config(&text, file)? {
             let condition = key.strip_prefix("includeif.").and_then(|rest| rest.strip_suffix(".path"));
             if key != "include.path" && condition.is_none() {
-                self.settings.push((key, value));
+                let leads_out = in_project && key == "core.excludesfile";
+                self.settings.extend((!leads_out).then_some((key, value)));
             } else if condition.is_none_or(|condition| self.holds(condition, &real)) {
                 let included =
                     value.strip_prefix("~/").map_or(folder.join(&value), |rest| self.home.join(rest));
@@ -80,28 +80,10 @@ impl Reader<'_> {
             .is_some_and(|found| real.starts_with(&found.root) || real.starts_with(&found.common_dir))
     }
 
-    /// The real path of `file`, unless it is absent or a link in the project leads out of the project.
+    /// The real path of `file`, unless a link in the project leads out of the project.
     fn resolve(&self, file: &Path) -> Option<PathBuf> {
-        let (mut rest, mut real) = (std::path::absolute(file).ok()?, PathBuf::new());
-        let (mut links, mut steered) = (0, false);
-        while let Some(component) = rest.components().next() {
-            let after: PathBuf = rest.components().skip(1).collect();
-            if component == Component::ParentDir {
-                _ = real.pop()
-            } else {
-                real.push(component)
-            }
-            rest = match real.read_link() {
-                Ok(target) if links < MOST_LINKS => {
-                    links += 1;
-                    steered |= self.box_can_write(&real);
-                    real.pop();
-                    target.join(after)
-                }
-                Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => after,
-                _ => return None,
-            };
-        }
+        let Route { real, links } = Route::of(&std::path::absolute(file).ok()?);
+        let steered = links.iter().any(|link| self.box_can_write(link));
         (!steered || self.box_can_write(&real)).then_some(real)
     }
 

@@ -166,3 +166,41 @@ fn settings_that_a_dotfile_manager_links_into_the_project_are_read_only() {
         .ok();
     world.in_box("! sh -c 'echo x > dot/rumpus.toml' && ! rm dot/rumpus.toml && ! mv dot other").ok();
 }
+
+#[test]
+fn a_link_that_any_box_made_gets_nothing_mounted_or_copied() {
+    let world = world();
+    world.write("~/.ssh/key", "canary");
+    world.write("~/other/file", "");
+    world
+        .on_host("mkdir -p ~/.config/rumpus && ln -s ~/src/shop/data ~/data && ln -s ~/other/skills ~/skills")
+        .ok();
+    world.in_box("ln -s ~/.ssh data").ok();
+    world.boxed(&["--workdir=~/other"], "ln -s ~/.ssh skills").run().ok();
+    assert_eq!(world.on_host("cat ~/data/key ~/skills/key").ok(), "canarycanary");
+    for settings in ["mounts = [\"~/data\"]", "skills_dir = \"~/skills\""] {
+        world.configure(settings);
+        world.in_box("true").says("a link that a box could have made").fails(125);
+    }
+
+    world.configure("");
+    world.on_host("mv ~/.gitconfig gitconfig && ln -s ~/src/shop/gitconfig ~/.gitconfig").ok();
+    world.in_box("git config -f gitconfig core.excludesFile '~/.ssh/key'").ok();
+    world.in_box("! grep -r canary /run/rumpus").ok();
+}
+
+#[test]
+fn the_users_own_ignore_rules_apply() {
+    let world = world();
+    world.write("~/.config/git/ignore", "*.swp\n");
+    assert_eq!(world.in_box("touch a.swp b && git status --porcelain").ok(), "?? b");
+}
+
+#[test]
+fn other_worktrees_inside_a_bare_repository_are_unseen() {
+    let world = world();
+    world.on_host("git clone -q --bare . ~/bare.git && cd ~/bare.git && git worktree add -q one && git worktree add -q two").ok();
+    world.write("~/bare.git/two/notes", "canary");
+    let script = "git commit -q --allow-empty -m boxed && ! cat ../two/notes";
+    world.boxed(&["--workdir=~/bare.git/one"], script).run().ok();
+}
