@@ -15,17 +15,32 @@ pub(crate) struct Places {
     root: Vec<u8>,
     /// The git folder and the common folder.
     git: Option<(Vec<u8>, Vec<u8>)>,
+    /// What the box cannot reach, relative to the root.
+    out_of_reach: Vec<Vec<u8>>,
 }
 
 impl Places {
-    pub(crate) fn find(root: &Path) -> Result<Self> {
+    pub(crate) fn find(root: &Path, out_of_reach: &[PathBuf]) -> Result<Self> {
         let bytes = |path: &Path| as_bytes(path).to_vec();
-        Ok(match Repository::at(root)? {
+        let (root, git) = match Repository::at(root)? {
             Some(Repository { root, git_dir, common_dir }) => {
-                Self { root: bytes(&root), git: Some((bytes(&git_dir), bytes(&common_dir))) }
+                (root, Some((bytes(&git_dir), bytes(&common_dir))))
             }
-            None => Self { root: bytes(&root.canonicalize().at("open", root)?), git: None },
-        })
+            None => (root.canonicalize().at("open", root)?, None),
+        };
+        let inside = out_of_reach.iter().filter_map(|path| path.strip_prefix(&root).ok());
+        Ok(Self { out_of_reach: inside.map(bytes).collect(), root: bytes(&root), git })
+    }
+
+    /// Whether checkpoints look at this real path.
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        let inside = path.strip_prefix(self.root());
+        self.tops().any(|top| path.starts_with(top))
+            && !inside.is_ok_and(|inside| inside.ancestors().any(|above| self.is_out_of_reach(above)))
+    }
+
+    pub(crate) fn is_out_of_reach(&self, relative: &Path) -> bool {
+        self.out_of_reach.iter().any(|path| path == as_bytes(relative))
     }
 
     pub(crate) fn root(&self) -> &Path {

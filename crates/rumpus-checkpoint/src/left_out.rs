@@ -22,6 +22,7 @@ pub enum Reason {
     Unreadable,
     Deep,
     OtherWorktree,
+    OutOfReach,
 }
 
 impl Display for Reason {
@@ -33,6 +34,7 @@ impl Display for Reason {
             Self::Unreadable => f.write_str("cannot be read"),
             Self::Deep => write!(f, "more than {} folders down", rumpus_tree::DEEPEST),
             Self::OtherWorktree => f.write_str("another worktree"),
+            Self::OutOfReach => f.write_str("out of the box's reach"),
         }
     }
 }
@@ -53,6 +55,16 @@ pub enum LeftOutChange {
     Created,
     Changed,
     Removed,
+}
+
+impl Display for LeftOutChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Created => "created",
+            Self::Changed => "changed",
+            Self::Removed => "removed",
+        })
+    }
 }
 
 impl LeftOut {
@@ -76,7 +88,7 @@ impl LeftOut {
     pub(crate) fn is_news(&self) -> bool {
         match self.reason {
             Reason::Recreated => self.change == Some(LeftOutChange::Removed),
-            Reason::OtherWorktree => false,
+            Reason::OtherWorktree | Reason::OutOfReach => false,
             _ => self.change.is_some(),
         }
     }

@@ -2,27 +2,27 @@
 //!
 //! A run that changes nothing costs two scans and one small file, makes no sync, and leaves no record.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use rumpus_error::{Context, Error, Result};
-use rumpus_tree::{Folder, Kind};
 use serde::Serialize;
 
 use crate::checkpoint::{Checkpoint, Places};
-use crate::names::{self, as_path};
-use crate::node::{Id, Node};
+use crate::names;
+use crate::node::Id;
 use crate::record::{End, Record, now};
-use crate::scan::{self, Latest, LatestFile, Moment, Request, Seen};
+use crate::scan::{self, Latest, LatestFile, Moment, Request};
 use crate::store::Lock;
-use crate::{Action, Diff, OnProgress, Reason, RunInfo, State, Store, Totals};
+use crate::{Action, Diff, Listings, OnProgress, RunInfo, State, Store, Totals};
 
 #[derive(Clone, Default)]
 pub struct Options {
     /// `checkpoint.exclude`: lines as in a `.gitignore` at the project's root.
     pub exclude: Vec<String>,
+    /// Real paths that the box cannot reach even if the project holds them, such as rumpus's own state.
+    pub out_of_reach: Vec<PathBuf>,
     pub progress: Option<OnProgress>,
 }
 
@@ -35,23 +35,7 @@ pub struct Recording {
     progress: Option<OnProgress>,
     listing: OnceLock<Option<Latest>>,
     listing_file: Option<LatestFile>,
-    excluded: OnceLock<Vec<(PathBuf, Kind)>>,
     wrote_objects: bool,
-}
-
-/// Something in the project at the start of a run.
-#[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
-    /// Relative to the project.
-    pub folder: &'a Path,
-    pub name: &'a OsStr,
-    pub kind: Kind,
-}
-
-impl Entry<'_> {
-    pub fn path(&self) -> PathBuf {
-        self.folder.join(self.name)
-    }
 }
 
 /// What a run did, for its report.
@@ -65,7 +49,8 @@ pub struct Summary {
     pub writable_mounts: Vec<PathBuf>,
 }
 
-pub(crate) fn without_checkpoint(error: Error) -> Error {
+/// Adds the ways out to an error that keeps a run from starting.
+pub fn without_checkpoint(error: Error) -> Error {
     error.hint("if the disk is full, make room: `rumpus gc` removes old checkpoints").hint(
         "to leave large folders out, set `checkpoint.exclude`; to run with no undo, pass `--no-checkpoint`",
     )
@@ -74,9 +59,9 @@ pub(crate) fn without_checkpoint(error: Error) -> Error {
 impl Store {
     /// Takes the "before" checkpoint of a run in `root`. If this fails, the run must not start.
     pub fn begin(&self, root: &Path, options: &Options, run: RunInfo) -> Result<Recording> {
-        let places = Places::find(root)?;
+        let places = Places::find(root, &options.out_of_reach)?;
         let store = self.top.path().canonicalize().at("open", self.top.path())?;
-        let recording = if places.tops().any(|top| store.starts_with(top)) {
+        let recording = if places.covers(&store) {
             Err("they would lie in the project").at("keep checkpoints in", store)
         } else {
             self.start(places, options, run)
@@ -111,7 +96,6 @@ impl Store {
             progress: options.progress.clone(),
             listing: listing.into(),
             listing_file,
-            excluded: OnceLock::new(),
             wrote_objects: taken.wrote_objects,
         })
     }
@@ -145,33 +129,20 @@ impl Store {
 }
 
 impl Recording {
-    /// Every entry of the project, in no order: sockets and what is left out too, and all that lies in excluded
-    /// folders. Only the insides of folders that a build recreates, or that cannot be read, are missing.
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        let view = self.listing().and_then(Latest::view);
-        let folders: Vec<_> = view.iter().flat_map(|view| view.folders[0].values().copied()).collect();
-        let excluded =
-            self.excluded.get_or_init(|| self.list_excluded(&folders)).iter().map(|(path, kind)| Entry {
-                folder: path.parent().unwrap_or(path),
-                name: path.file_name().unwrap_or_default(),
-                kind: *kind,
-            });
-        let listed = folders.into_iter().flat_map(|seen| {
-            let folder = as_path(seen.path);
-            let items = seen.items().into_iter();
-            items.map(move |item| Entry {
-                folder,
-                name: as_path(item.name).as_os_str(),
-                kind: item.what.kind(),
-            })
-        });
-        listed.chain(excluded)
+    pub fn listings(&self) -> Listings<'_> {
+        Listings(self.listing().and_then(Latest::view))
+    }
+
+    /// Forgets a run whose box never started.
+    pub fn abandon(self) {
+        // If this fails, the run counts as crashed, which loses nothing.
+        _ = self.store.live.remove_all(&self.record.name);
     }
 
     /// Call once the box has run for a moment, off the launch path. It frees the listing's memory, and syncs
     /// the run's record, which the file system otherwise does within seconds.
     pub fn settle(&mut self) -> Result<()> {
-        (self.listing, self.excluded) = Default::default();
+        self.listing = OnceLock::new();
         let synced = self.alive.0.sync_data().and_then(|()| Ok(rustix::fs::fsync(&*self.store.live)?));
         synced.at("write to", self.store.live.path())
     }
@@ -199,21 +170,5 @@ impl Recording {
 
     fn listing(&self) -> Option<&Latest> {
         self.listing.get_or_init(|| self.listing_file.as_ref()?.read()).as_ref()
-    }
-
-    fn list_excluded(&self, folders: &[Seen<'_>]) -> Vec<(PathBuf, Kind)> {
-        let found = Mutex::new(Vec::new());
-        for seen in folders {
-            if let Node::LeftOut { reason: Reason::Excluded, .. } = seen.mark.node
-                && let Ok(Some(folder)) = Folder::open_real(&self.places.root().join(as_path(seen.path)))
-            {
-                rumpus_tree::walk(&folder, |listing| {
-                    let inside = as_path(seen.path).join(&listing.path);
-                    let entries = listing.entries.iter().map(|(name, kind)| (inside.join(name), *kind));
-                    found.lock().unwrap_or_else(PoisonError::into_inner).extend(entries);
-                });
-            }
-        }
-        found.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 }

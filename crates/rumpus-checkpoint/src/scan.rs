@@ -14,7 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use rumpus_error::Result;
 use rumpus_tree::{Folder, Ignores, Patterns, at};
 
-pub(crate) use self::latest::{Latest, LatestFile, NAME as LATEST, Seen};
+pub(crate) use self::latest::{Latest, LatestFile, NAME as LATEST, View};
 pub use self::rules::LARGEST_IGNORED;
 pub(crate) use self::rules::Moment;
 use self::rules::Rules;
@@ -52,7 +52,7 @@ pub(crate) fn take(objects: &Objects, request: &Request<'_>, earlier: Option<&La
         let locks = Locks::default();
         let Some((top, mode)) = locks.open_top(path, request.moment)? else { continue };
         let ignores = Ignores::new(&top);
-        let rules = Rules::new(request.moment, side, &exclude, &ignores, view.as_ref());
+        let rules = Rules::new(request, side, &exclude, &ignores, view.as_ref());
         let visitor = Visitor::new(&top, side, &rules, &saver, &locks, view.as_ref())?;
         workers.extend(rumpus_tree::spread(Job::top(mode), |worker: &mut Worker<'_>, job, below| {
             visitor.visit(worker, job, below)

@@ -9,7 +9,14 @@ pub(crate) fn text(plan: &Plan, hidden: &Hidden) -> String {
     let policy = plan.policy();
     let project = match policy.readonly_project {
         true => format!("The project is read-only; put results in {OUTPUT}."),
-        false => "You can write the project, your own home (~/project is kept for notes) and /tmp.".into(),
+        false => format!(
+            "You can write the project, your own home (~/project is kept for notes) and /tmp.{}",
+            if plan.takes_checkpoints() {
+                " `rumpus undo` reverts what this run did to the project."
+            } else {
+                ""
+            }
+        ),
     };
     let network = match policy.network.mode {
         NetworkMode::None => "There is no network.",

@@ -6,6 +6,7 @@
 
 pub mod attach;
 mod briefing;
+pub mod checkpoint;
 pub mod control;
 mod hide;
 mod household;
@@ -18,7 +19,9 @@ mod spawner;
 mod supervisor;
 
 pub use hide::Hidden;
+pub use network::{Ledger, Obstacles};
 pub use plan::{Plan, Work, shims_folder};
 pub use report::{Line, quote};
+pub use rumpus_gateway::{Entry, Verdict};
 pub use run::Run;
 pub use spawner::{Spawn, Spawner, Streams};

@@ -10,6 +10,7 @@ use rumpus_tree::Folder;
 use rustix::process::{Resource, Rlimit};
 use tokio::sync::Notify;
 
+use crate::checkpoint::{Before, Checkpoints};
 use crate::control::Server;
 use crate::household::{self, Household};
 use crate::network::{Network, Opening};
@@ -30,6 +31,7 @@ struct Live {
     network: Network,
     server: Server,
     household: Option<Household>,
+    checkpoints: Checkpoints,
     /// Told when the box has ended.
     over: Arc<Notify>,
 }
@@ -73,8 +75,9 @@ impl Run {
             )),
             released => report.extend(released.err().map(Line::warning)),
         }
+        report.splice(..0, live.checkpoints.finish(&plan));
         report.extend(output_line(&plan));
-        report.extend(live.network.report());
+        report.extend(live.network.close());
         report.append(&mut plan.report);
         drop(sandbox);
         live.server.close(&report).await;
@@ -97,6 +100,7 @@ impl Live {
             Rlimit { current: open_files.maximum, ..open_files },
         );
         let mut notices = household::bring(plan, &home);
+        let before = Before::take(plan)?;
         let hidden = Hidden::find(plan)?;
         hidden.remember(plan)?;
         notices.extend(hidden.notice());
@@ -108,14 +112,15 @@ impl Live {
         let listener = Server::bind(plan, stays_up)?;
         let ready = sandbox.seal().await?;
 
-        let network = opening.open(plan, sandbox.handle(), ready);
+        let checkpoints = before.launch(plan);
+        let network = opening.open(plan, sandbox.handle(), ready)?;
         let spawner = Spawner::new(sandbox.handle().clone(), plan.environment.clone());
         let over = Arc::new(Notify::new());
         let server = listener.serve(plan, spawner.clone(), network.clone());
         let ended = Arc::clone(&over);
         let supervisor = Supervisor::start(sandbox, network.clone(), move || ended.notify_one());
         plan.notices.append(&mut notices);
-        Ok(Self { spawner, supervisor, network, server, household, over })
+        Ok(Self { spawner, supervisor, network, server, household, checkpoints, over })
     }
 }
 

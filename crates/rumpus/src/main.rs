@@ -6,6 +6,7 @@ mod commands;
 mod invocation;
 mod options;
 mod output;
+mod progress;
 mod prompt;
 mod scratch;
 

@@ -24,6 +24,14 @@ pub struct RefChange {
     pub steps: Vec<RefStep>,
 }
 
+impl RefChange {
+    /// `main`, `tags/v1`, `stash`, `HEAD`
+    pub fn short_name(&self) -> &str {
+        let name = self.name.strip_prefix("refs/");
+        name.map_or(&self.name, |name| name.strip_prefix("heads/").unwrap_or(name))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RefStep {
     pub id: String,

@@ -10,8 +10,10 @@ use std::sync::OnceLock;
 
 use rumpus_tree::{DEEPEST, Ignores, Kind, Metadata, Patterns, is_recreated};
 
+use super::Request;
 use super::latest::{Mark, View, What};
 use crate::Reason;
+use crate::checkpoint::Places;
 use crate::node::{Identity, Node, Slot};
 
 /// Files that git ignores are covered up to this size.
@@ -34,6 +36,7 @@ pub(super) enum Verdict {
 }
 
 pub(super) struct Rules<'a> {
+    places: &'a Places,
     moment: Moment,
     /// The common folder, rather than the project.
     in_git: bool,
@@ -45,14 +48,22 @@ pub(super) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     pub(super) fn new(
-        moment: Moment,
+        request: &Request<'a>,
         side: usize,
         exclude: &'a Patterns,
         ignores: &'a Ignores<'a>,
         earlier: Option<&'a View<'a>>,
     ) -> Self {
-        let moment = if earlier.is_some() { moment } else { Moment::Quiet };
-        Self { moment, in_git: side != 0, exclude, ignores, earlier, left_out: OnceLock::new() }
+        let moment = if earlier.is_some() { request.moment } else { Moment::Quiet };
+        Self {
+            places: request.places,
+            moment,
+            in_git: side != 0,
+            exclude,
+            ignores,
+            earlier,
+            left_out: OnceLock::new(),
+        }
     }
 
     /// Whether a file that has not changed still needs a verdict.
@@ -71,6 +82,9 @@ impl<'a> Rules<'a> {
         let is_folder = found.kind == Kind::Folder;
         if depth == 0 {
             return None;
+        }
+        if !self.in_git && self.places.is_out_of_reach(path) {
+            return Some(Reason::OutOfReach);
         }
         if is_folder && depth > DEEPEST {
             return Some(Reason::Deep);

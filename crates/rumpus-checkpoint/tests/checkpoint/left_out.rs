@@ -1,6 +1,6 @@
 use std::os::unix::fs::FileExt;
 
-use rumpus_checkpoint::{LeftOut, LeftOutChange, Reason};
+use rumpus_checkpoint::{Inside, LeftOut, LeftOutChange, Reason};
 use rumpus_tree::{Folder, Kind, at};
 
 use crate::project::{Project, assert_same};
@@ -27,12 +27,13 @@ fn what_is_left_out_is_named_and_never_touched() {
     project.options.exclude = vec!["pgdata/".into(), "logs/".into()];
     stretch(&project, "big", 101 << 20);
     let recording = project.begin();
-    let entries: Vec<_> = recording.entries().map(|entry| (entry.path(), entry.kind)).collect();
-    for (path, kind) in
-        [("a", Kind::File), ("big", Kind::File), ("cache", Kind::Folder), ("pgdata/pipe", Kind::Fifo)]
-    {
-        assert!(entries.contains(&(path.into(), kind)), "{path}");
+    let listings = recording.listings();
+    let Inside::Listed(entries) = listings.inside("".as_ref()) else { panic!("the top is not listed") };
+    for (name, kind) in [("a", Kind::File), ("big", Kind::File), ("cache", Kind::Folder)] {
+        assert!(entries.contains(&(name.as_ref(), kind)), "{name}");
     }
+    assert!(matches!(listings.inside("cache".as_ref()), Inside::LeftOut(Reason::Recreated)));
+    assert_eq!(listings.excluded().collect::<Vec<_>>(), ["pgdata"]);
     project.sh("echo 2 | tee a node_modules/f cache/f pgdata/f closed big; chmod 644 closed");
     let changed = Some(LeftOutChange::Changed);
     let news = recording.finish().unwrap().diff.left_out;

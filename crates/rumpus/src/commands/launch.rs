@@ -15,6 +15,7 @@ pub(super) fn load(invocation: &Invocation) -> Result<(Project, Settings)> {
     }
     let project = invocation.project()?;
     let settings = invocation.settings(&project)?;
+    super::local::remember(invocation, &project)?;
     Ok((project, settings))
 }
 
@@ -48,7 +49,8 @@ pub(super) async fn run(
     settings: Settings,
     work: &Work,
 ) -> Result<u8> {
-    let Some(plan) = plan(invocation, project, settings, work)? else { return Ok(0) };
+    let Some(mut plan) = plan(invocation, project, settings, work)? else { return Ok(0) };
+    plan.progress = crate::progress::display(invocation);
     let run = Run::start(plan, false).await?;
     output::lines(&run.plan.notices, invocation.place.quiet);
     let status = attach(&run).await;

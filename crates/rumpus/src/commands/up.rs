@@ -62,7 +62,8 @@ pub(super) async fn run(invocation: &Invocation, args: &Args) -> Result<u8> {
     }
 }
 
-async fn supervise(invocation: &Invocation, plan: Plan) -> Result<u8> {
+async fn supervise(invocation: &Invocation, mut plan: Plan) -> Result<u8> {
+    plan.progress = crate::progress::display(invocation);
     rustix::process::setsid().cannot("leave the terminal")?;
     let run = Run::start(plan, true).await?;
     output::lines(&run.plan.notices, invocation.place.quiet);
