@@ -47,6 +47,10 @@ impl Link {
         self.waiting.len() > BACKLOG
     }
 
+    pub(crate) fn is_idle(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
     pub(crate) fn send(&mut self, event: Event) {
         self.queue(&Frame::Message(event), None);
     }

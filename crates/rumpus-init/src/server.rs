@@ -30,7 +30,14 @@ struct Server {
     /// Present once the box is sealed.
     identity: Option<Identity>,
     next_channel: ChannelId,
-    stopping: bool,
+    stage: Stage,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    Working,
+    Stopping,
+    Empty,
 }
 
 /// Returns init's exit status.
@@ -71,11 +78,11 @@ impl Server {
             network: None,
             identity: None,
             next_channel: FIRST_CHANNEL,
-            stopping: false,
+            stage: Stage::Working,
         })
     }
 
-    /// Returns when the supervisor is gone.
+    /// Returns when the box has been emptied, or the supervisor is gone.
     fn run(&mut self) -> Result<()> {
         let mut input = Vec::new();
         loop {
@@ -90,11 +97,12 @@ impl Server {
                     Token::Channel(id) => self.pump(id)?,
                 }
             }
-            if self.stopping && processes::none_left() {
-                self.stopping = false;
+            if self.stage == Stage::Stopping && processes::none_left() {
+                self.stage = Stage::Empty;
                 self.link.send(Event::Empty);
             }
-            if self.link.flush(&self.poller).is_err() {
+            // Leaving now lets the kernel take the box apart while the supervisor finishes the run.
+            if self.link.flush(&self.poller).is_err() || self.stage == Stage::Empty && self.link.is_idle() {
                 return Ok(());
             }
         }
@@ -146,6 +154,7 @@ impl Server {
                 self.identity = Some(seal::seal(&request)?);
                 self.link.send(Event::Ready { redirect: network.redirect, proxy_port: network.proxy_port });
             }
+            Request::Spawn { .. } if self.stage != Stage::Working => {}
             Request::Spawn { process, launch } => self.spawn(process, &launch)?,
             Request::Control { process, control } => self.processes.control(process, control),
             Request::Listen { port, loopback } => {
@@ -174,7 +183,7 @@ impl Server {
                 self.network.iter().for_each(|network| network.answer(client, &packet))
             }
             Request::Stop => {
-                self.stopping = true;
+                self.stage = Stage::Stopping;
                 processes::kill_all();
             }
         }

@@ -64,7 +64,7 @@ pub enum Request {
         client: (u32, u16),
         packet: Vec<u8>,
     },
-    /// Ends every other process in the box. Answered by [`Event::Empty`].
+    /// Ends every other process in the box. Answered by [`Event::Empty`], after which init exits.
     Stop,
 }
 
