@@ -68,6 +68,8 @@ pub(crate) static KEYS: &[Key] = &[
     Key::new("network.publish", Set, Number(normal::<Publish>), |p, v, _| add(&mut p.network.publish, v.parse()?)),
     Key::new("network.local", One, Flag, |p, v, _| put(&mut p.network.local, v.flag()))
         .judged(|p, v, _| Effect::of(v.flag(), p.network.local)),
+    Key::new("network.vm.enabled", One, Flag, |p, v, _| put(&mut vm(p).enabled, v.flag()))
+        .judged(|p, v, _| Effect::of(v.flag(), p.network.vm.as_ref().is_some_and(|vm| vm.enabled))),
     Key::new("network.vm.host", One, Text(values::machine), |p, v, _| put(&mut vm(p).host, v.string())),
     Key::new("network.vm.ports", Set, PORT, |p, v, _| add(&mut vm(p).ports, values::port(v.text())?)),
 
@@ -122,7 +124,7 @@ fn link(policy: &mut Policy, agent: &str, linked: bool) -> Result<()> {
 }
 
 fn vm(policy: &mut Policy) -> &mut Vm {
-    policy.network.vm.get_or_insert_with(|| Vm { host: String::new(), ports: Vec::new() })
+    policy.network.vm.get_or_insert_with(|| Vm { enabled: false, host: "vm.local".into(), ports: Vec::new() })
 }
 
 fn agent<'a>(policy: &'a mut Policy, given: &Assignment) -> &'a mut CustomAgent {

@@ -8,7 +8,7 @@ use crate::key::{Effect, Shape};
 use crate::keys::KEYS;
 use crate::layer::{Assignment, Entry};
 use crate::paths::Places;
-use crate::{Mount, Policy};
+use crate::{Mount, Policy, Rules};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Merged {
@@ -63,6 +63,11 @@ impl Merged {
         Ok(())
     }
 
+    pub(crate) fn rules(&self) -> Rules {
+        let network = &self.policy.network;
+        Rules { allow: network.allow.clone(), deny: network.deny.clone(), ..Rules::default() }
+    }
+
     /// The policy, and the assignments in force.
     pub(crate) fn finish(self) -> (Policy, Vec<Assignment>) {
         let mut policy = self.policy;
@@ -70,7 +75,10 @@ impl Merged {
         let is_last = |mount: &Mount| targets.insert(mount.target.clone());
         policy.mounts = policy.mounts.into_iter().rev().filter(is_last).collect();
         policy.mounts.reverse();
-        policy.network.vm.take_if(|vm| vm.host.is_empty());
+        policy.network.vm.take_if(|vm| !vm.enabled);
+        if let Some(vm) = policy.network.vm.as_mut().filter(|vm| vm.ports.is_empty()) {
+            vm.ports = vec![22, 80, 443];
+        }
         let is_undone =
             |given: &Assignment| given.key().name == "link" && !policy.link.contains(&given.string());
         let in_force = self.applied.into_iter().flatten().filter(|given| !is_undone(given)).collect();

@@ -26,6 +26,9 @@ pub struct Network {
 /// A machine that the box reaches by name, on these ports, whatever address it has at the time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Vm {
+    /// Always true in a policy: a machine that is only described is left out.
+    #[serde(skip)]
+    pub enabled: bool,
     pub host: String,
     pub ports: Vec<u16>,
 }

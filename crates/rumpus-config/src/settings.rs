@@ -11,7 +11,7 @@ use crate::hold::{self, Saved};
 use crate::layer::{Assignment, Entry, Layer};
 use crate::merge::{self, Merged};
 use crate::paths::Places;
-use crate::{Dirs, Policy, Project, file, trust};
+use crate::{Dirs, Policy, Project, Rules, file, trust};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -22,6 +22,8 @@ pub struct Settings {
     pub held: Vec<Entry>,
     /// The user's files that were read, with links resolved. No box may be able to write them.
     pub own_files: Vec<PathBuf>,
+    /// The network rules of every layer but the private file.
+    pub standing_rules: Rules,
     pub(crate) review: Review,
     pub(crate) saved: Vec<Saved>,
     defaults: Policy,
@@ -59,6 +61,8 @@ impl Settings {
         let asked = file::read_project(&project.root)?.sorted();
         let review = apply_project(&mut merged, asked, trust::read(&trust_dir)?, &saved, at)?;
 
+        let mut standing_rules = merged.rules();
+        standing_rules.add(&options.assignments)?;
         apply_own(&mut merged, &project.private_file(dirs))?;
         for given in options.sorted() {
             merged.apply(given, Places { base: &project.cwd, ..at })?;
@@ -76,6 +80,7 @@ impl Settings {
             untrusted,
             held,
             own_files,
+            standing_rules,
             review,
             saved,
             defaults: Policy::defaults(dirs),

@@ -12,6 +12,7 @@ use hyper::http::request::Parts;
 use hyper::{HeaderMap, Method};
 use memchr::memmem;
 
+use crate::downloads;
 use crate::ledger::Verdict;
 use crate::secrets::Held;
 use crate::target::Target;
@@ -34,6 +35,15 @@ pub(crate) fn swap(head: &mut Parts, secrets: &[&Held], target: &Target, tls: bo
     let mut swapped = false;
     for held in secrets {
         let mut found = false;
+        if let Some(below) = &held.downloads {
+            let is_there = |value| with_secret(&AUTHORIZATION, value, held).is_some();
+            if !head.headers.get_all(AUTHORIZATION).iter().any(is_there) {
+                continue;
+            }
+            if !downloads::may_log_in(&head.method, head.uri.path(), below)? {
+                head.headers.remove(AUTHORIZATION);
+            }
+        }
         for (name, value) in head.headers.iter_mut() {
             if let Some(real) = with_secret(name, value, held) {
                 (*value, found) = (real, true);
@@ -56,6 +66,9 @@ pub(crate) fn swap(head: &mut Parts, secrets: &[&Held], target: &Target, tls: bo
     for name in DROPPED.split(' ') {
         head.headers.remove(name);
     }
+    if secrets.iter().any(|held| held.downloads.is_some()) {
+        downloads::OTHER_METHOD.into_iter().for_each(|name| drop(head.headers.remove(name)));
+    }
     if !is_websocket(&head.headers) {
         head.headers.remove(UPGRADE);
     }
@@ -75,7 +88,9 @@ fn with_secret(name: &HeaderName, value: &HeaderValue, held: &Held) -> Option<He
         let (scheme, login) = value.to_str().ok().filter(|_| name == AUTHORIZATION)?.split_once(' ')?;
         let login =
             BASE64_STANDARD.decode(login.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-        Some(format!("{scheme} {}", BASE64_STANDARD.encode(replace(&login, held)?)).into_bytes())
+        // A mirror's user name may be its token, so the placeholder stands for both name and password.
+        let login = if held.downloads.is_some() { login.strip_suffix(b":")? } else { &login };
+        Some(format!("{scheme} {}", BASE64_STANDARD.encode(replace(login, held)?)).into_bytes())
     })?;
     let mut real = HeaderValue::from_bytes(&real).ok()?;
     real.set_sensitive(true);
@@ -85,6 +100,9 @@ fn with_secret(name: &HeaderName, value: &HeaderValue, held: &Held) -> Option<He
 /// Only the user knows which header their own service reads, so their secrets may go in any that is not ruled
 /// out.
 fn may_carry(name: &str, held: &Held) -> bool {
+    if held.downloads.is_some() {
+        return name == AUTHORIZATION;
+    }
     !NEVER.split(' ').any(|start| name.starts_with(start))
         && (!held.known || CREDENTIAL_WORDS.iter().any(|word| name.contains(word)))
 }

@@ -67,7 +67,7 @@ impl Names {
         RCODE::NoError
     }
 
-    fn address_of(&mut self, name: &str) -> Ipv4Addr {
+    pub(crate) fn address_of(&mut self, name: &str) -> Ipv4Addr {
         if let Some(address) = self.young.addresses.get(name) {
             return *address;
         }

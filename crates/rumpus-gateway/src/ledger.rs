@@ -12,7 +12,6 @@ use std::task::{Context, Poll, ready};
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::sync::watch;
 
 use crate::lock;
 use crate::stream::Duplex;
@@ -63,7 +62,6 @@ impl From<rumpus_error::Error> for Verdict {
 #[derive(Default)]
 pub(crate) struct Ledger {
     book: Mutex<Book>,
-    changes: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -95,7 +93,7 @@ impl Ledger {
             verdict.forget_command();
         }
         let at = *known.entry(destination).or_insert_with_key(|destination| {
-            let tally = Arc::new(Tally { changes: self.changes.clone(), ..Tally::default() });
+            let tally = Arc::default();
             rows.push(Row {
                 destination: destination.clone(),
                 verdict: verdict.clone(),
@@ -106,7 +104,6 @@ impl Ledger {
         });
         rows[at].verdict = verdict;
         rows[at].connections += 1;
-        self.changes.send_replace(());
         rows[at].tally.clone()
     }
 
@@ -119,10 +116,6 @@ impl Ledger {
             received: row.tally.received.load(Relaxed),
         };
         lock(&self.book).rows.iter().map(entry).collect()
-    }
-
-    pub(crate) fn changes(&self) -> watch::Receiver<()> {
-        self.changes.subscribe()
     }
 }
 
@@ -138,18 +131,15 @@ impl Verdict {
 pub(crate) struct Tally {
     sent: AtomicU64,
     received: AtomicU64,
-    changes: watch::Sender<()>,
 }
 
 impl Tally {
     pub(crate) fn sent(&self, bytes: usize) {
         self.sent.fetch_add(bytes as u64, Relaxed);
-        self.changes.send_replace(());
     }
 
     pub(crate) fn received(&self, bytes: usize) {
         self.received.fetch_add(bytes as u64, Relaxed);
-        self.changes.send_replace(());
     }
 }
 

@@ -10,6 +10,7 @@ mod authority;
 mod broker;
 mod dial;
 mod dns;
+mod downloads;
 mod explain;
 mod forward;
 mod http;
@@ -30,19 +31,20 @@ mod trust;
 mod upstream;
 mod websocket;
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rumpus_config::{HostPattern, Network};
 use rumpus_error::Result;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::Semaphore;
 
 pub use crate::known::{known_hosts, placeholder};
 pub use crate::ledger::{Entry, Verdict};
 pub use crate::machine::{Connecting, Machine, Place};
 pub use crate::secrets::Secret;
 pub use crate::stream::{Duplex, Stream};
-pub use crate::upstream::Upstream;
+pub use crate::trust::certificates_pem;
+pub use crate::upstream::{ROOT_VARIABLES, Upstream};
 
 /// Connections beyond this many are refused.
 const MAX_CONNECTIONS: usize = 4096;
@@ -136,14 +138,23 @@ impl Gateway {
         self.0.dialer.rules.send_modify(|rules| (rules.network.allow, rules.network.deny) = (allow, deny));
     }
 
+    /// Takes back the host's localhost under its other names, or the configured machine, and cuts their
+    /// connections.
+    pub fn withdraw(&self, local: bool, vm: bool) {
+        self.0.dialer.rules.send_modify(|rules| {
+            rules.network.local &= !local;
+            rules.network.vm.take_if(|_| vm);
+        });
+    }
+
+    /// The address that the box's DNS gives this name.
+    pub fn address_of(&self, name: &str) -> Ipv4Addr {
+        lock(&self.0.names).address_of(name)
+    }
+
     /// What was reached, refused and failed so far, oldest first.
     pub fn ledger(&self) -> Vec<Entry> {
         self.0.dialer.ledger.entries()
-    }
-
-    /// Wakes on every change of the ledger, byte counts included, so a reader should pause between looks.
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.0.dialer.ledger.changes()
     }
 
     /// Something in the box tried this port of its own loopback in vain. If the host listens there, the

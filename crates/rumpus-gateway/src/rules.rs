@@ -38,24 +38,26 @@ pub(crate) struct Rules {
     agent_hosts: Vec<HostPattern>,
     /// Entries of `allow` that live changes leave alone.
     grants: Vec<HostPattern>,
+    /// They count while `network` has the machine.
+    vm_grants: Vec<HostPattern>,
 }
 
 impl Rules {
     pub(crate) fn new(network: Network, agent_hosts: Vec<HostPattern>, mut grants: Vec<HostPattern>) -> Self {
-        let mut grant = |hosts: Hosts, ports: &[u16]| {
-            grants.extend(ports.iter().map(|port| HostPattern { hosts: hosts.clone(), port: Some(*port) }));
+        let on_ports = |hosts: Hosts, ports: &[u16]| -> Vec<_> {
+            ports.iter().map(|port| HostPattern { hosts: hosts.clone(), port: Some(*port) }).collect()
         };
-        grant(Hosts::Name("localhost".into()), &network.host_ports);
-        if let Some(vm) = &network.vm
-            && let Ok(hosts @ (Hosts::Name(_) | Hosts::Address(_))) = vm.host.parse()
-        {
-            grant(hosts, &vm.ports);
-        }
-        Self { network, agent_hosts, grants }
+        grants.extend(on_ports(Hosts::Name("localhost".into()), &network.host_ports));
+        let vm_grants = match network.vm.as_ref().map(|vm| (vm.host.parse(), &vm.ports)) {
+            Some((Ok(hosts @ (Hosts::Name(_) | Hosts::Address(_))), ports)) => on_ports(hosts, ports),
+            _ => Vec::new(),
+        };
+        Self { network, agent_hosts, grants, vm_grants }
     }
 
     fn allowed(&self) -> impl Iterator<Item = &HostPattern> {
-        self.network.allow.iter().chain(&self.grants)
+        let vm_grants = self.vm_grants.iter().filter(|_| self.network.vm.is_some());
+        self.network.allow.iter().chain(&self.grants).chain(vm_grants)
     }
 
     /// Refuses what no address could make right.
@@ -94,7 +96,7 @@ impl Rules {
         if !(welcome || pinned || matches!(target.host, Host::Address(_))) {
             return Err(unlisted(target));
         }
-        let (mut exact_name, mut exact_address, mut block) = (vm, false, false);
+        let (mut exact_name, mut exact_address, mut block) = (vm && self.network.vm.is_some(), false, false);
         for pattern in self.allowed() {
             let has_address = address.is_some_and(|address| covers(pattern, address));
             match pattern.hosts {

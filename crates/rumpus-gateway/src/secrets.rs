@@ -13,6 +13,8 @@ pub struct Secret {
     pub name: String,
     pub value: String,
     pub hosts: Vec<Endpoint>,
+    /// For a mirror's login: it goes only with downloads below this path, which ends in `/`.
+    pub downloads: Option<String>,
 }
 
 impl Debug for Secret {
@@ -26,6 +28,7 @@ pub(crate) struct Held {
     pub value: String,
     /// Its vendor is known to take it in a header named for credentials.
     pub known: bool,
+    pub downloads: Option<String>,
     hosts: Vec<Endpoint>,
 }
 
@@ -49,14 +52,14 @@ pub(crate) struct Secrets(Vec<Held>);
 
 impl Secrets {
     pub(crate) fn new(secrets: Vec<Secret>) -> Result<Self> {
-        let hold = |Secret { name, value, hosts }| {
+        let hold = |Secret { name, value, hosts, downloads }| {
             // A value read from a file often keeps that file's line ending.
             let value = value.trim().trim_start_matches('\u{feff}').to_owned();
             if value.contains(char::is_control) {
                 return Err(Error::new(format_args!("the value of {name} cannot travel in an HTTP header"))
                     .hint("it holds a line break or another control character; check how it was set"));
             }
-            Ok(Held { placeholder: placeholder(&name), value, known: is_known(&name), hosts })
+            Ok(Held { placeholder: placeholder(&name), value, known: is_known(&name), downloads, hosts })
         };
         secrets.into_iter().map(hold).collect::<Result<_>>().map(Self)
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rumpus_error::{Context, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
@@ -71,7 +72,15 @@ fn connector(paths: &[PathBuf]) -> Result<TlsConnector> {
     Ok(Arc::new(config).into())
 }
 
-/// The path may lie in the project, where the box can put a FIFO or a huge file in its place.
+/// The certificates in a file, written anew: a private key or a comment beside them is left behind.
+pub fn certificates_pem(file: &Path) -> String {
+    let pem = |certificate: &CertificateDer<'_>| {
+        let lines: String = certificate.chunks(48).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
+        format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
+    };
+    certificates(file).iter().map(pem).collect()
+}
+
 fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
     match path.metadata() {
         Ok(found) if found.is_dir() => load_certs_from_paths(None, Some(path)).certs,

@@ -16,8 +16,20 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use crate::stream::Stream;
 use crate::target::{Target, holds};
 
-const ROOT_FILES: [&str; 5] =
-    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+/// Each names a file of certificate authorities to some client.
+pub const ROOT_VARIABLES: [&str; 11] = [
+    "AWS_CA_BUNDLE",
+    "CARGO_HTTP_CAINFO",
+    "CURL_CA_BUNDLE",
+    "DENO_CERT",
+    "GIT_SSL_CAINFO",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "NIX_SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_FILE",
+];
 const MAX_REPLY: usize = 16 * 1024;
 
 /// The default is a direct connection, and the system's certificate authorities.
@@ -35,7 +47,7 @@ impl Upstream {
         let set = |name: &str| lookup(name).filter(|value| !value.trim().is_empty());
         let either = |name: &str| set(&name.to_ascii_lowercase()).or_else(|| set(name));
         let proxy = |name| either(name).map(|url| Proxy::parse(url.trim(), name));
-        let mut roots: Vec<PathBuf> = ROOT_FILES.into_iter().filter_map(set).map(PathBuf::from).collect();
+        let mut roots: Vec<PathBuf> = ROOT_VARIABLES.into_iter().filter_map(set).map(PathBuf::from).collect();
         roots.extend(set("SSL_CERT_DIR").iter().flat_map(std::env::split_paths));
         roots.sort();
         roots.dedup();
@@ -47,6 +59,11 @@ impl Upstream {
     /// since it does its own TLS with every host that has no secret.
     pub fn extra_roots(&self) -> &[PathBuf] {
         &self.roots
+    }
+
+    /// Replaces the extra roots. They are read on first use, so no box may be able to write them.
+    pub fn set_extra_roots(&mut self, roots: Vec<PathBuf>) {
+        self.roots = roots;
     }
 
     /// The proxy for plain HTTP or for a tunnel, unless `NO_PROXY` exempts the target or one of its

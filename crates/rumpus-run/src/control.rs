@@ -17,10 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use client::Remote;
 pub(crate) use server::Server;
 
-use crate::{Line, Spawn};
+use crate::{Ledger, Line, Obstacles, Spawn};
 
 /// Goes up with any change to [`Order`] or [`Reply`]: a box may outlive an upgrade of rumpus.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The channels of the one process that a connection can start: input, output and errors.
 const STREAMS: [u32; 3] = [1, 2, 3];
@@ -35,11 +35,16 @@ pub struct Status {
 
 #[derive(Serialize, Deserialize)]
 enum Order {
-    Hello { version: u32 },
+    Hello {
+        version: u32,
+    },
     Status,
     Spawn(Spawn),
     Control(Control),
     Finish,
+    /// The project's private file has changed.
+    Reload,
+    Ledger,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +54,8 @@ enum Reply {
     Progress(Progress),
     Failed(String),
     Finished(Vec<Line>),
+    Reloaded(Obstacles),
+    Ledger(Ledger),
 }
 
 impl Reply {
@@ -68,6 +75,6 @@ fn socket_name(id: &str, stays_up: bool, project: &str) -> String {
 }
 
 /// A socket's path may have only 107 bytes, however deep the folder lies.
-fn socket_path(folder: &Folder, name: &str) -> PathBuf {
+pub(crate) fn socket_path(folder: &Folder, name: &str) -> PathBuf {
     format!("/proc/self/fd/{}/{name}", folder.as_fd().as_raw_fd()).into()
 }

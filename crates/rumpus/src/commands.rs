@@ -1,21 +1,30 @@
 //! The commands: a file each, with one struct of arguments and one function.
 
 mod agent;
+mod allow;
 mod completions;
 mod config;
 mod demo;
+mod deny;
+mod diff;
 mod doctor;
 mod down;
 mod exec;
+mod gc;
+mod history;
 mod launch;
+mod local;
+mod net;
 mod probe;
 mod ps;
+mod redo;
 mod reset;
 mod run;
 mod setup;
 mod shell;
 mod shims;
 mod trust;
+mod undo;
 mod up;
 
 use clap::Subcommand;
@@ -45,6 +54,21 @@ pub(crate) enum Command {
     Ps(ps::Args),
     /// Stop the project's boxes
     Down(down::Args),
+    /// Show what a run changed
+    Diff(diff::Args),
+    /// Revert what a run changed, and keep later work
+    #[command(override_usage = "rumpus undo [OPTIONS] [RUN] [PATH]...")]
+    Undo(undo::Args),
+    /// Take back the last undo
+    Redo(undo::How),
+    /// List the runs that changed the project
+    History(history::Args),
+    /// Let the project's boxes reach a host, now and from now on
+    Allow(allow::Args),
+    /// Keep the project's boxes from a host, now and from now on
+    Deny(allow::Args),
+    /// Show what the project's boxes reached, and what was refused
+    Net(net::Args),
     /// Show and approve what the project's .rumpus.toml asks for
     Trust(trust::Args),
     /// Show the settings in force, and where each comes from
@@ -56,6 +80,8 @@ pub(crate) enum Command {
     Shims(shims::Args),
     /// Forget the project's home
     Reset(reset::Args),
+    /// Free the disk of old checkpoints, and of projects that are gone
+    Gc(gc::Args),
     /// Watch a scripted agent run amok in a real box; needs no account
     Demo,
     /// Test the boundary on this machine
@@ -74,6 +100,7 @@ const WITH_OPTIONS: [&str; 4] = ["run", "shell", "up", "config"];
 pub(crate) async fn run(invocation: Invocation, command: Option<Command>) -> Result<u8> {
     let invocation = &invocation;
     match command {
+        _ if invocation.options.network.withdraws() => local::withdraw(invocation).await,
         None => return agent::run(invocation).await,
         Some(Command::Run(args)) => return run::run(invocation, args).await,
         Some(Command::Shell(args)) => return shell::run(invocation, args).await,
@@ -89,7 +116,15 @@ pub(crate) async fn run(invocation: Invocation, command: Option<Command>) -> Res
         Some(Command::Probe(args)) => return probe::run(&args),
         Some(Command::Ps(args)) => ps::run(invocation, &args).await,
         Some(Command::Down(args)) => down::run(invocation, &args).await,
+        Some(Command::Allow(args)) => allow::run(invocation, &args).await,
+        Some(Command::Deny(args)) => deny::run(invocation, &args).await,
+        Some(Command::Net(args)) => net::run(invocation, &args).await,
         Some(Command::Trust(args)) => trust::run(invocation, &args),
+        Some(Command::Diff(args)) => diff::run(invocation, &args),
+        Some(Command::Undo(args)) => undo::run(invocation, &args),
+        Some(Command::Redo(args)) => redo::run(invocation, &args),
+        Some(Command::History(args)) => history::run(invocation, &args),
+        Some(Command::Gc(args)) => gc::run(invocation, &args),
         Some(Command::Setup) => setup::run(invocation),
         Some(Command::Shims(args)) => shims::run(invocation, &args),
         Some(Command::Reset(args)) => reset::run(invocation, &args),

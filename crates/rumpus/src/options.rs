@@ -147,6 +147,7 @@ impl Options {
         layer.flag("--no-checkpoint", self.no_checkpoint, "checkpoint.enabled", "false")?;
         layer.flag("--no-yolo", self.no_yolo, "yolo", "false")?;
         layer.flag("--claude-config", self.claude_config, "claude_config", "true")?;
+        layer.values("--agent", "agent", self.agent.iter().filter(|_| self.sh))?;
         self.network.collect(&mut layer)?;
         Ok(layer.0)
     }

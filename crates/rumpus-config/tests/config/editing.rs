@@ -57,6 +57,8 @@ fn a_new_key_fits_into_an_inline_table() {
     let scene = Scene::new();
     let file = scene.user_file("network = { mode = 'none' }").dirs.config_file();
     set(&file, "network.vm.host", "vm.example").unwrap();
+    assert_eq!(scene.policy().network.vm, None);
+    set(&file, "network.vm.enabled", "true").unwrap();
     assert_eq!(scene.policy().network.vm.unwrap().host, "vm.example");
 }
 

@@ -15,10 +15,8 @@ async fn a_refused_name_never_reaches_the_resolver_and_its_command_works_live() 
     world.name("example.com", &["203.0.113.1"]);
     world.server("203.0.113.1:8080", |stream| say(stream, "hello")).await;
     let gateway = world.gateway(setup("allowlist", ""));
-    let changes = gateway.changes();
     has(&get(&gateway, "example.com:8080").await, &["HTTP/1.1 403", "rumpus allow example.com:8080\n"]);
     assert!(world.queries.lock().unwrap().is_empty());
-    assert!(changes.has_changed().unwrap());
     assert_eq!(ledger(&gateway), ["example.com:8080 1x rumpus allow example.com:8080"]);
 
     gateway.set_rules(patterns("example.com:8080"), patterns("bad.example.com"));
@@ -138,7 +136,7 @@ async fn the_vm_is_followed_to_its_new_address() {
     world.server("192.168.64.2:80", |stream| say(stream, "first")).await;
     world.server("192.168.64.3:80", |stream| say(stream, "second")).await;
     let mut setup = setup("allowlist", "");
-    setup.network.vm = Some(Vm { host: "VM.local".into(), ports: vec![80] });
+    setup.network.vm = Some(Vm { enabled: true, host: "VM.local".into(), ports: vec![80] });
     let gateway = world.gateway(setup);
     assert_eq!([get(&gateway, "vm.local:80").await, get(&gateway, "site.test:80").await], ["first"; 2]);
     has(&get(&gateway, "vm.local:81").await, &["403"]);

@@ -88,8 +88,10 @@ async fn stalled_connections_hold_up_nobody_and_mix_nothing() {
     for owner in 0..20 {
         stalled.push(start(owner).await);
     }
-    let mut changes = gateway.changes();
-    while tokio::time::timeout(Duration::from_millis(100), changes.changed()).await.is_ok() {}
+    let mut ledger = Vec::new();
+    while std::mem::replace(&mut ledger, gateway.ledger()) != ledger {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     finish(start(20).await).await;
     stalled.retain(|(owner, _)| owner % 4 == 0);
     finish(start(21).await).await;

@@ -89,6 +89,7 @@ pub(crate) async fn tls(
 
 pub(crate) fn secret(name: &str, hosts: &str) -> Secret {
     Secret {
+        downloads: None,
         name: name.into(),
         value: VALUE.into(),
         hosts: hosts.split(' ').map(|h| h.parse().unwrap()).collect(),

@@ -15,10 +15,12 @@ use tokio::sync::watch;
 
 use super::{Order, Reply, STREAMS, Status, VERSION, socket_path};
 use crate::plan::terminal_variables;
-use crate::{Line, Spawn};
+use crate::{Ledger, Line, Obstacles, Spawn};
 
 /// A supervisor that takes longer to answer is suspended, as with Ctrl-Z.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// A busy one may be slow, and the user is about to rely on its answer.
+const LONG_PATIENCE: Duration = Duration::from_secs(5);
 /// A socket refuses connections for an instant after it is made, so only an older one is taken for dead.
 const YOUNGEST_DEAD: Duration = Duration::from_secs(5);
 
@@ -31,6 +33,7 @@ pub struct Remote {
     pub pid: Pid,
     orders: Sender<Order>,
     replies: Receiver<Reply>,
+    report: watch::Sender<Vec<Line>>,
 }
 
 impl Remote {
@@ -63,7 +66,7 @@ impl Remote {
             let pid = rustix::net::sockopt::socket_peercred(&stream).ok()?.pid;
             let (orders, replies) = link::over_socket(stream).ok()?;
             orders.send(Order::Hello { version: VERSION });
-            Some(Self { id, stays_up, project, pid, orders, replies })
+            Some(Self { id, stays_up, project, pid, orders, replies, report: watch::Sender::default() })
         }))
     }
 
@@ -73,6 +76,32 @@ impl Remote {
             Ok(Ok(Reply::Status(status))) => Some(status),
             _ => None,
         }
+    }
+
+    /// Puts the rules of the project's private file in force. `None` if the box has ended meanwhile.
+    pub async fn reload(&mut self) -> Result<Option<Obstacles>> {
+        match tokio::time::timeout(LONG_PATIENCE, self.ask(Order::Reload)).await {
+            Ok(Ok(Reply::Reloaded(obstacles))) => Ok(Some(obstacles)),
+            Ok(Ok(other)) => Err(other.into_error()),
+            Ok(Err(_)) => Ok(None),
+            Err(_) => {
+                Err(Error::new("it does not answer")
+                    .hint("if it is suspended, the change applies as it resumes"))
+            }
+        }
+    }
+
+    /// `None` if the supervisor does not answer.
+    pub async fn ledger(&mut self) -> Option<Ledger> {
+        match tokio::time::timeout(LONG_PATIENCE, self.ask(Order::Ledger)).await {
+            Ok(Ok(Reply::Ledger(ledger))) => Some(ledger),
+            _ => None,
+        }
+    }
+
+    /// What the network refused while the process of [`Self::spawn`] ran, once that has exited.
+    pub fn report(&self) -> watch::Receiver<Vec<Line>> {
+        self.report.subscribe()
     }
 
     /// Starts a further process in the box, which sees this terminal's variables.
@@ -86,6 +115,7 @@ impl Remote {
             loop {
                 match self.reply().await {
                     Ok(Reply::Progress(progress)) => _ = news.send_replace(Some(progress)),
+                    Ok(Reply::Finished(report)) => _ = self.report.send_replace(report),
                     other => return other.map_or_else(|error| error, Reply::into_error),
                 }
             }

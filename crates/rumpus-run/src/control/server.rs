@@ -35,6 +35,7 @@ pub(crate) struct Server {
 struct Session {
     status: Status,
     spawner: Spawner,
+    network: Network,
     report: watch::Receiver<Option<Vec<Line>>>,
 }
 
@@ -63,14 +64,14 @@ impl Server {
 }
 
 impl Bound {
-    pub(crate) fn serve(self, plan: &Plan, spawner: Spawner, _network: Network) -> Server {
+    pub(crate) fn serve(self, plan: &Plan, spawner: Spawner, network: Network) -> Server {
         let status = Status {
             project: plan.project.root.to_string_lossy().into(),
             command: plan.command.iter().map(quote).collect::<Vec<_>>().join(" "),
             started: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
         };
         let (report, waiting) = watch::channel(None);
-        let session = Session { status, spawner, report: waiting };
+        let session = Session { status, spawner, network, report: waiting };
         let acceptor = tokio::spawn(async move {
             let bound = self;
             loop {
@@ -93,6 +94,13 @@ impl Session {
         match if is_our_version { orders.next().await.ok()? } else { None } {
             Some(Order::Status) => replies.send(Reply::Status(self.status.clone())),
             Some(Order::Spawn(spawn)) => self.exec(spawn, &replies, orders).await,
+            Some(Order::Ledger) => replies.send(Reply::Ledger(self.network.ledger())),
+            Some(Order::Reload) => replies.send(
+                self.network
+                    .reload()
+                    .await
+                    .map_or_else(|error| Reply::Failed(error.message), Reply::Reloaded),
+            ),
             Some(Order::Finish) => {
                 self.spawner.handle.stop();
                 let report = self.report.wait_for(Option::is_some).await.ok()?.clone()?;
@@ -106,6 +114,7 @@ impl Session {
 
     /// Stands between the client and one process. The process is killed if its client goes first.
     async fn exec(&self, spawn: Spawn, replies: &Sender<Reply>, mut orders: Receiver<Order>) {
+        let earlier = self.network.ledger().entries;
         let Process { input, output, errors, mut progress, control } = match self.spawner.spawn(spawn) {
             Ok(process) => process,
             Err(error) => return replies.send(Reply::Failed(error.message)),
@@ -124,6 +133,9 @@ impl Session {
                 changed = progress.changed(), if is_running => {
                     let (Ok(()), Some(news)) = (changed, progress.borrow_and_update().clone()) else { break };
                     is_running = news == Progress::Suspended;
+                    if !is_running {
+                        replies.send(Reply::Finished(self.network.report_since(&earlier)));
+                    }
                     replies.send(Reply::Progress(news));
                 }
             }

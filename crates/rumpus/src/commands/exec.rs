@@ -30,9 +30,14 @@ pub(super) async fn run(invocation: &Invocation, Args { id, command }: Args) -> 
     })?;
     let program = command.first().cloned().unwrap_or_else(|| "the shell".into());
     let mut attachment = Attachment::new()?;
+    let report = remote.report();
     let (process, why_it_ended) = remote.spawn(Spawn::new(command, project.cwd, attachment.streams()));
     match attachment.follow(process, &program).await {
-        Outcome::Exited(status) => Ok(status),
+        Outcome::Exited(status) => {
+            drop(attachment);
+            output::lines(&report.borrow(), invocation.place.quiet);
+            Ok(status)
+        }
         Outcome::NotStarted(status, error) => {
             output::error(&error);
             Ok(status)

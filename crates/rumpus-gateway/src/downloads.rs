@@ -1,0 +1,45 @@
+//! What a mirror's login may be used for. The same token often publishes packages and opens the whole site,
+//! so it goes only with downloads from the mirror's own path.
+
+use hyper::Method;
+use percent_encoding::percent_decode_str;
+
+use crate::ledger::Verdict;
+
+/// With one of these, some servers take a `GET` for another method.
+pub(crate) const OTHER_METHOD: [&str; 3] = ["x-http-method", "x-http-method-override", "x-method-override"];
+
+/// Whether the request gets the login, or goes on without one.
+pub(crate) fn may_log_in(method: &Method, path: &str, below: &str) -> Result<bool, Verdict> {
+    if ![Method::GET, Method::HEAD].contains(method) {
+        // Every `npm install` asks for an audit, and does well without it.
+        let is_audit = path.contains("/-/npm/v1/security/");
+        return if is_audit {
+            Ok(false)
+        } else {
+            Err(Verdict::refused("a mirror's login is for downloads only"))
+        };
+    }
+    let decoded = percent_decode_str(path).decode_utf8_lossy();
+    let climbs =
+        decoded.contains("/..") || decoded.contains(['%', '\\', ';']) || decoded.contains(char::is_control);
+    Ok(path.starts_with(below) && !climbs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_downloads_below_the_mirror_log_in() {
+        let get = |path| may_log_in(&Method::GET, path, "/npm/").unwrap();
+        assert!(get("/npm/@scope%2fname") && get("/npm/a/-/a-1.0.0%2Bb.tgz"));
+        for path in
+            ["/api/user", "/npmx/a", "/npm/../api", "/npm/%2e%2E/api", "/npm/%252e%252e/", "/npm/a%2f..%2f.."]
+        {
+            assert!(!get(path), "{path}");
+        }
+        assert!(may_log_in(&Method::PUT, "/npm/a", "/npm/").is_err());
+        assert_eq!(may_log_in(&Method::PUT, "/npm/-/npm/v1/security/../a", "/npm/"), Ok(false));
+    }
+}
