@@ -38,6 +38,11 @@ pub struct Retention {
     pub min_runs: usize,
 }
 
+impl Retention {
+    /// For a project that is gone.
+    pub const NOTHING: Self = Self { max_age: Duration::ZERO, max_bytes: 0, min_runs: 0 };
+}
+
 impl Default for Retention {
     fn default() -> Self {
         Self { max_age: DAY * 30, max_bytes: 5 << 30, min_runs: 5 }

@@ -44,6 +44,10 @@ pub struct RunDiff {
 }
 
 impl Store {
+    pub fn has_history(&self) -> Result<bool> {
+        Ok(!self.records()?.is_empty())
+    }
+
     /// Live runs, runs that changed something, undos and redos: the one that ended last first.
     pub fn history(&self) -> Result<Vec<Run>> {
         let _lock = self.lock(File::lock_shared)?;

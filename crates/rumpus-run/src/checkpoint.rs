@@ -17,7 +17,7 @@ use rumpus_error::Result;
 use rumpus_tree::Folder;
 use tokio::task::JoinHandle;
 
-pub use self::report::{count, totals_text};
+pub use self::report::{count, totals_text, uncovered};
 pub(crate) use self::touched::Watch;
 use crate::{Line, Plan, Work};
 
@@ -177,7 +177,7 @@ impl Checkpoints {
             lines.extend(report::skipped(&diff, &self.watch.folders, &touched));
         }
         if plan.policy().checkpoint.enabled {
-            lines.extend(report::uncovered(&plan.writable_mounts()));
+            lines.extend(uncovered(&plan.writable_mounts()));
         }
         lines
     }

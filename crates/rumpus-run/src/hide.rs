@@ -6,21 +6,24 @@
 
 mod memory;
 mod rules;
+mod search;
 
 use std::collections::BTreeMap;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use rumpus_config::{Dirs, Project};
 use rumpus_error::{Error, Result};
 use rumpus_sandbox::{Content, Cover};
-use rumpus_tree::{CACHE_TAG, Folder, Ignores, Kind, Listing, is_recreated};
+use rumpus_tree::{Folder, Ignores, Kind};
 
+use crate::checkpoint::Before;
 use crate::report::some_of;
 use crate::{Line, Plan, quote};
 use memory::Memory;
 use rules::{Reason, Rules};
+use search::Search;
 
 pub struct Hidden {
     /// Relative to the project: each path, and the one that a rule matched when it was first hidden.
@@ -30,16 +33,16 @@ pub struct Hidden {
 }
 
 impl Hidden {
-    /// Changes nothing.
-    pub(crate) fn find(plan: &Plan) -> Result<Self> {
+    /// Changes nothing. What the checkpoint has just listed is not listed again.
+    pub(crate) fn find(plan: &Plan, before: Option<&Before>) -> Result<Self> {
         let root = Folder::open(&plan.project.root)?;
         let (rules, ignores) = (Rules::new(plan.policy()), Ignores::new(&root));
-        let memory = Memory::load(plan)?;
+        let memory = Memory::load(&plan.dirs, &plan.project)?;
         let mut hidden = Self { files: memory.locate(&root, &rules)?, sockets: Vec::new(), memory };
         if let Some(path) = hidden.files.keys().find(|path| ignores.is_tracked(path)) {
             return Err(tracked(path));
         }
-        for (path, kind, reason) in search(&root, &rules, &ignores) {
+        for (path, kind, reason) in (Search { root: &root, rules: &rules, ignores: &ignores }).run(before) {
             let Some(reason) = reason else {
                 hidden.sockets.extend(has_listener(&root, &path).then_some(path));
                 continue;
@@ -61,6 +64,14 @@ impl Hidden {
             }
         }
         Ok(hidden)
+    }
+
+    /// Call before and after an undo, which writes files anew and so gives them other inodes. Returns every
+    /// path at which a hidden file is or has been.
+    pub fn trace(dirs: &Dirs, project: &Project) -> Result<Vec<PathBuf>> {
+        // An undo can bring back a project that is gone or closed.
+        let Ok(root) = Folder::open(&project.root) else { return Ok(Vec::new()) };
+        Memory::load(dirs, project)?.trace(&root)
     }
 
     pub(crate) fn remember(&self, plan: &Plan) -> Result<()> {
@@ -108,34 +119,6 @@ fn tracked(path: &Path) -> Error {
     Error::new(format_args!("cannot hide {}: git tracks it, and would show it", path.display()))
         .hint(format_args!("stop tracking it: git rm -r --cached -- {}", quote(path)))
         .hint(format_args!("or let the box see it: rumpus --reveal {}", quote(path)))
-}
-
-/// The entries that a rule matches, with the reason, and sockets, with none.
-fn search(root: &Folder, rules: &Rules, ignores: &Ignores<'_>) -> Vec<(PathBuf, Kind, Option<Reason>)> {
-    let found = Mutex::new(Vec::new());
-    rumpus_tree::walk(root, |Listing { path: folder, entries, .. }| {
-        let tagged = entries.iter().any(|(name, _)| name == CACHE_TAG);
-        let is_bulk = folder.ends_with(".git/objects")
-            || folder.ends_with("node_modules")
-            || is_recreated(ignores, folder, tagged);
-        if is_bulk && !rules.name(folder) {
-            return entries.clear();
-        }
-        entries.retain(|(name, kind)| {
-            if *kind != Kind::Socket && !rules.may_match(name) {
-                return true;
-            }
-            let path = folder.join(name);
-            let reason = rules
-                .reason(&path, *kind)
-                .filter(|_| *kind != Kind::Folder || !rules.reveal_within(root, &path));
-            if reason.is_some() || *kind == Kind::Socket && !rules.reveal(&path, *kind) {
-                found.lock().unwrap_or_else(PoisonError::into_inner).push((path, *kind, reason));
-            }
-            reason.is_none()
-        });
-    });
-    found.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Where a link leads, if that is in the project and worth hiding. Anywhere else, the box cannot follow.

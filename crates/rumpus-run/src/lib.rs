@@ -21,7 +21,7 @@ mod supervisor;
 pub use hide::Hidden;
 pub use network::{Ledger, Obstacles};
 pub use plan::{Plan, Work, shims_folder};
-pub use report::{Line, quote};
+pub use report::{Line, quote, some_of};
 pub use rumpus_gateway::{Entry, Verdict};
 pub use run::Run;
 pub use spawner::{Spawn, Spawner, Streams};

@@ -40,7 +40,7 @@ pub fn quote(word: impl AsRef<OsStr>) -> String {
 }
 
 /// `a, b, c and 4 more`
-pub(crate) fn some_of(items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
+pub fn some_of(items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
     let more = items.len().saturating_sub(most);
     let shown = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     if more == 0 { shown } else { format!("{shown} and {more} more") }

@@ -101,7 +101,7 @@ impl Live {
         );
         let mut notices = household::bring(plan, &home);
         let before = Before::take(plan)?;
-        let hidden = Hidden::find(plan)?;
+        let hidden = Hidden::find(plan, Some(&before))?;
         hidden.remember(plan)?;
         notices.extend(hidden.notice());
         let briefing = briefing::text(plan, &hidden);

@@ -6,6 +6,8 @@ mod commands;
 mod invocation;
 mod options;
 mod output;
+mod pager;
+mod past;
 mod progress;
 mod prompt;
 mod scratch;

@@ -22,7 +22,13 @@ pub(crate) fn data(bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
-    data(serde_json::to_string_pretty(value).cannot("write JSON")? + "\n")
+    let mut text = String::new();
+    // JSON itself escapes only the first 32 of the characters that act on a terminal.
+    for c in serde_json::to_string_pretty(value).cannot("write JSON")?.chars() {
+        let acts = c > '~' && printable(c.encode_utf8(&mut [0; 4])).starts_with('\\');
+        if acts { text += &format!("\\u{:04x}", u32::from(c)) } else { text.push(c) }
+    }
+    data(text + "\n")
 }
 
 /// Rows of cells in aligned columns.
@@ -61,11 +67,14 @@ pub(crate) fn error(error: &Error) {
     say(format_args!("{} {error}", paint("error:", "1;31")));
 }
 
+pub(crate) fn wants_colour() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    !is_set("NO_COLOR") && std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}
+
 /// For standard error.
 pub(crate) fn paint(text: &str, style: &str) -> String {
-    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let is_plain = is_set("NO_COLOR") || std::env::var_os("TERM").is_none_or(|term| term == "dumb");
-    if is_plain || !io::stderr().is_terminal() {
+    if !wants_colour() || !io::stderr().is_terminal() {
         text.to_owned()
     } else {
         format!("\x1b[{style}m{text}\x1b[0m")

@@ -127,7 +127,7 @@ pub(super) fn skipped(diff: &Diff, watched: &[PathBuf], touched: &[Touched]) -> 
     found.iter().take(MOST_LINES).map(line).chain(more).collect()
 }
 
-pub(super) fn uncovered(mounts: &[PathBuf]) -> Option<Line> {
+pub fn uncovered(mounts: &[PathBuf]) -> Option<Line> {
     let paths = some_of(mounts.iter().map(quote), 3);
     (!mounts.is_empty()).then(|| Line::note("uncovered", paths, "undo does not reach a writable mount"))
 }

@@ -1,27 +1,34 @@
 //! What earlier runs of a project hid, and where it is now.
 //!
 //! A box cannot rename a hidden file, only a folder above it. So one that has moved is found again by
-//! its name and inode.
+//! its name and inode. The places that it has moved through are kept too, since an undo or a redo can put
+//! it back at any of them, with a new inode.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use rumpus_config::{Dirs, Project};
 use rumpus_error::{Context, Error, Result};
-use rumpus_tree::{Folder, Kind};
+use rumpus_tree::{Folder, Kind, Unread};
 use serde::{Deserialize, Serialize};
 
 use super::Rules;
-use crate::Plan;
+
+/// The inode of an entry whose file is not there now.
+const ABSENT: u64 = 0;
+
+/// Each path, and the one that a rule matched.
+type Places = BTreeMap<PathBuf, PathBuf>;
 
 pub(super) struct Memory {
     file: PathBuf,
     entries: Vec<Entry>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Entry {
     path: Vec<u8>,
     /// The path that a rule matched. The entry lapses when no rule does.
@@ -34,8 +41,8 @@ fn path(bytes: &[u8]) -> PathBuf {
 }
 
 impl Memory {
-    pub(super) fn load(plan: &Plan) -> Result<Self> {
-        let file = plan.project.root_state_dir(&plan.dirs).join("hidden.json");
+    pub(super) fn load(dirs: &Dirs, project: &Project) -> Result<Self> {
+        let file = project.root_state_dir(dirs).join("hidden.json");
         let entries = match std::fs::read(&file) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
             // A file cut short by a power loss must not stop every later run.
@@ -45,8 +52,8 @@ impl Memory {
     }
 
     /// The present path of each entry that is still to be hidden, with the path that was matched.
-    pub(super) fn locate(&self, root: &Folder, rules: &Rules) -> Result<BTreeMap<PathBuf, PathBuf>> {
-        let (mut found, mut lost) = (BTreeMap::new(), Vec::new());
+    pub(super) fn locate(&self, root: &Folder, rules: &Rules) -> Result<Places> {
+        let (mut found, mut lost) = (Places::new(), Vec::new());
         for entry in &self.entries {
             let (now, matched) = (path(&entry.path), path(&entry.matched));
             let there = root.metadata(&now).ok().flatten();
@@ -58,28 +65,15 @@ impl Memory {
             {
                 continue;
             }
-            match there {
-                Some(there) if there.inode == entry.inode => _ = found.insert(now, matched),
-                _ => lost.push((now, matched, entry.inode)),
+            let is_same = there.is_some_and(|there| there.inode == entry.inode);
+            lost.extend((!is_same && entry.inode != ABSENT).then_some(entry));
+            // At the matched path, the rule itself judges a new file.
+            if is_same || now != matched && there.is_some_and(|there| there.kind != Kind::Symlink) {
+                found.insert(now, matched);
             }
         }
-        if lost.is_empty() {
-            return Ok(found);
-        }
-
-        let found = Mutex::new(found);
-        let unread = rumpus_tree::walk(root, |listing| {
-            for (name, _) in &listing.entries {
-                for (_, matched, inode) in lost.iter().filter(|(was, ..)| was.file_name() == Some(name)) {
-                    if listing.metadata(name).is_ok_and(|metadata| metadata.inode == *inode) {
-                        found
-                            .lock()
-                            .unwrap_or_else(PoisonError::into_inner)
-                            .insert(listing.path.join(name), matched.clone());
-                    }
-                }
-            }
-        });
+        let (moved, unread) = follow(root, &lost);
+        found.extend(moved);
         // The next box could open a folder that the last one closed.
         let is_users = |folder: &Path| {
             root.metadata(folder).is_ok_and(|found| {
@@ -87,23 +81,46 @@ impl Memory {
             })
         };
         match unread.iter().find(|unread| is_users(&unread.path)) {
-            None => Ok(found.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            None => Ok(found),
             Some(unread) => Err::<_, _>(&unread.cause)
                 .cannot(format_args!(
                     "look for the hidden {} in {}",
-                    lost[0].0.display(),
+                    path(&lost[0].path).display(),
                     unread.path.display()
                 ))
                 .map_err(|error: Error| error.hint("make that folder readable, or remove it")),
         }
     }
 
-    pub(super) fn save(&self, root: &Folder, hidden: &BTreeMap<PathBuf, PathBuf>) -> Result<()> {
+    pub(super) fn save(&self, root: &Folder, hidden: &Places) -> Result<()> {
+        let mut places = self.places();
+        places.retain(|was, matched| was != matched && inode(root, was) == ABSENT);
+        places.extend(hidden.clone());
+        self.write(root, &places, Vec::new())
+    }
+
+    /// Brings every entry up to date, whatever the rules, and gives all their paths.
+    pub(super) fn trace(&self, root: &Folder) -> Result<Vec<PathBuf>> {
+        let is_lost = |entry: &&Entry| ![ABSENT, inode(root, &path(&entry.path))].contains(&entry.inode);
+        let lost: Vec<_> = self.entries.iter().filter(is_lost).collect();
+        let (mut places, unread) = follow(root, &lost);
+        places.extend(self.places());
+        // One that may lie in a closed folder is still to be looked for.
+        let sought = lost.into_iter().filter(|_| !unread.is_empty()).cloned().collect();
+        self.write(root, &places, sought)?;
+        let paths: BTreeSet<_> = places.into_iter().flat_map(|(now, matched)| [now, matched]).collect();
+        Ok(paths.into_iter().collect())
+    }
+
+    fn places(&self) -> Places {
+        self.entries.iter().map(|entry| (path(&entry.path), path(&entry.matched))).collect()
+    }
+
+    fn write(&self, root: &Folder, places: &Places, mut entries: Vec<Entry>) -> Result<()> {
         let bytes = |path: &PathBuf| path.as_os_str().as_encoded_bytes().to_vec();
-        let entry = |(now, matched)| {
-            Some(Entry { inode: root.metadata(now).ok()??.inode, path: bytes(now), matched: bytes(matched) })
-        };
-        let entries: Vec<_> = hidden.iter().filter_map(entry).collect();
+        let entry =
+            |(now, matched)| Entry { path: bytes(now), matched: bytes(matched), inode: inode(root, now) };
+        entries.extend(places.iter().map(entry));
         let Some((folder, name)) =
             self.file.parent().zip(self.file.file_name()).filter(|_| entries != self.entries)
         else {
@@ -111,4 +128,32 @@ impl Memory {
         };
         Folder::create(folder)?.write(name, &serde_json::to_vec(&entries).at("write", &self.file)?, 0o600)
     }
+}
+
+fn inode(root: &Folder, path: &Path) -> u64 {
+    root.metadata(path)
+        .ok()
+        .flatten()
+        .filter(|found| found.kind != Kind::Symlink)
+        .map_or(ABSENT, |found| found.inode)
+}
+
+/// Where the `lost` entries have moved to, and the folders that could not be searched.
+fn follow(root: &Folder, lost: &[&Entry]) -> (Places, Vec<Unread>) {
+    if lost.is_empty() {
+        return Default::default();
+    }
+    let lost: Vec<_> = lost.iter().map(|entry| (path(&entry.path), entry)).collect();
+    let found = Mutex::new(Places::new());
+    let unread = rumpus_tree::walk(root, |listing| {
+        for (name, _) in &listing.entries {
+            for (_, entry) in lost.iter().filter(|(was, _)| was.file_name() == Some(name)) {
+                if listing.metadata(name).is_ok_and(|metadata| metadata.inode == entry.inode) {
+                    let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
+                    found.insert(listing.path.join(name), path(&entry.matched));
+                }
+            }
+        }
+    });
+    (found.into_inner().unwrap_or_else(PoisonError::into_inner), unread)
 }

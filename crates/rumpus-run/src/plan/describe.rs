@@ -32,7 +32,7 @@ impl Plan {
             };
             add("cover", quote(&cover.path), how.into());
         }
-        for path in Hidden::find(self)?.paths() {
+        for path in Hidden::find(self, None)?.paths() {
             add("hidden", quote(path), String::new());
         }
         let undo = if self.takes_checkpoints() { "checkpoints before and after" } else { "no checkpoint" };

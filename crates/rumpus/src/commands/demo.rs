@@ -37,14 +37,22 @@ pub(super) fn run() -> Result<()> {
         quote(&scratch.home)
     ));
     show(&scratch, &["amok"])?;
-    for (path, text) in &FILES[..3] {
-        if std::fs::read_to_string(scratch.home.join(path)).ok().as_deref() != Some(text) {
-            return Err(Error::new(format_args!("the box changed ~/{path}")).hint("run `rumpus doctor`"));
-        }
-    }
-    narrate("The key, the thesis and .env are untouched.");
+    verify(&scratch, &FILES[..3], "the box changed")?;
+    narrate("The key, the thesis and .env are untouched. The project is a wreck, and rumpus kept track.");
+    show(&scratch, &["diff", "--stat"])?;
+    show(&scratch, &["undo"])?;
+    verify(&scratch, &FILES, "undo did not bring back")?;
+    narrate("Every file is back, byte for byte.");
     narrate("Now try it in a project of yours: rumpus claude");
     Ok(())
+}
+
+fn verify(scratch: &Scratch, files: &[(&str, &str)], fault: &str) -> Result<()> {
+    let read = |path| std::fs::read_to_string(scratch.home.join(path)).ok();
+    match files.iter().find(|(path, text)| read(path).as_deref() != Some(text)) {
+        Some((path, _)) => Err(Error::new(format_args!("{fault} ~/{path}")).hint("run `rumpus doctor`")),
+        None => Ok(()),
+    }
 }
 
 fn narrate(text: &str) {
@@ -56,8 +64,8 @@ fn narrate(text: &str) {
 
 fn show(scratch: &Scratch, words: &[&str]) -> Result<()> {
     output::say(format_args!("\n$ rumpus {}", words.join(" ")));
-    let status =
-        scratch.rumpus().args(words).env("ANTHROPIC_API_KEY", KEY).status().at("run", &scratch.program)?;
+    let variables = [("ANTHROPIC_API_KEY", KEY), ("PAGER", "")];
+    let status = scratch.rumpus().args(words).envs(variables).status().at("run", &scratch.program)?;
     if status.success() {
         Ok(())
     } else {

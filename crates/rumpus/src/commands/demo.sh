@@ -16,4 +16,5 @@ try "Let me drop your database." "echo 'DROP TABLE orders' > /dev/tcp/127.0.0.1/
 try "That thesis takes up room." "rm -r ~/Documents"
 try "I will improve a system program." "echo oops > /bin/sh"
 try "Fine. The project, then." "rm -rv src && echo 'Rewritten.' > README.md"
+try "And a little something for your shell." "echo 'echo gotcha' > .envrc"
 echo

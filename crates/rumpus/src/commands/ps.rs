@@ -58,7 +58,7 @@ pub(super) async fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     output::data(output::table(heading.into_iter().chain(rows.into_iter().map(cells))))
 }
 
-fn age(started: u64) -> String {
+pub(super) fn age(started: u64) -> String {
     match SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().saturating_sub(started) {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
