@@ -15,6 +15,8 @@ pub struct Dirs {
     pub state: PathBuf,
     pub cache: PathBuf,
     pub data: PathBuf,
+    /// For sockets. Not `XDG_RUNTIME_DIR`, which differs between a desktop, cron and `su`, while each must
+    /// find the others' boxes.
     pub runtime: PathBuf,
 }
 
@@ -40,7 +42,7 @@ impl Dirs {
             config: xdg("XDG_CONFIG_HOME", home.join(".config")),
             cache: xdg("XDG_CACHE_HOME", home.join(".cache")),
             data: xdg("XDG_DATA_HOME", home.join(".local/share")),
-            runtime: xdg("XDG_RUNTIME_DIR", state.join("run")),
+            runtime: state.join("run"),
             state,
             home,
         }

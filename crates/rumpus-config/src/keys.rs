@@ -44,6 +44,8 @@ pub(crate) static KEYS: &[Key] = &[
         .judged(|p, v, _| Effect::of(v.flag(), p.ssh_identity)),
     Key::new("git_config", One, Flag, |p, v, _| put(&mut p.git_config, v.flag()))
         .judged(|p, v, _| Effect::of(v.flag(), p.git_config)),
+    Key::new("nested_sandboxes", One, Flag, |p, v, _| put(&mut p.nested_sandboxes, v.flag()))
+        .judged(|p, v, _| Effect::of(v.flag(), p.nested_sandboxes)),
     Key::new("claude_config", One, Flag, |p, v, _| link(p, "claude", v.flag()))
         .judged(|p, v, _| Effect::of(v.flag(), p.link.iter().any(|agent| agent == "claude"))),
     Key::new("link", Rules, Text(agent_name), |p, v, _| link(p, v.text(), true)),

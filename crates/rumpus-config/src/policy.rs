@@ -37,6 +37,7 @@ pub struct Policy {
     pub ssh_agent: bool,
     pub ssh_identity: bool,
     pub git_config: bool,
+    pub nested_sandboxes: bool,
     /// Agents whose host settings are copied in at each start.
     pub link: Vec<String>,
     /// `None` until the user has been asked.
@@ -72,6 +73,7 @@ impl Policy {
             ssh_agent: false,
             ssh_identity: false,
             git_config: false,
+            nested_sandboxes: false,
             link: Vec::new(),
             bring_instructions: None,
             skills_dir: dirs.config.join("skills"),

@@ -53,9 +53,11 @@ impl Project {
         dirs.config.join("projects").join(format!("{}.toml", self.id))
     }
 
-    /// Whether the root holds far more than a project: the home, anything above it, or `~/Documents`.
+    /// Whether the root is no project: the home or anything above it, or a folder of documents or credentials.
     pub fn is_broad(&self, dirs: &Dirs) -> bool {
-        dirs.home.starts_with(&self.root) || self.root == dirs.home.join("Documents")
+        const PRIVATE: [&str; 9] =
+            ["Documents", ".aws", ".config", ".docker", ".gnupg", ".kube", ".local", ".local/share", ".ssh"];
+        dirs.home.starts_with(&self.root) || PRIVATE.iter().any(|name| self.root == dirs.home.join(name))
     }
 
     /// For what concerns the root's own files, and so does not follow `--project`.

@@ -1,7 +1,7 @@
 //! Makes, opens and forgets a home. A home appears whole or not at all, and `common` is never removed.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rumpus_config::{Dirs, Project};
@@ -35,6 +35,11 @@ impl Home {
     pub fn open(dirs: &Dirs, project: &Project) -> Result<Self> {
         let state = project.state_dir(dirs);
         let mut left_out = Vec::new();
+        // A box can close its home to everyone, the next run included.
+        if state.join(HOME).metadata().is_ok_and(|found| found.permissions().mode() & 0o700 != 0o700) {
+            fs::set_permissions(state.join(HOME), Permissions::from_mode(0o700))
+                .at("open", state.join(HOME))?;
+        }
         let folder = match Folder::open(&state.join(HOME)) {
             Ok(folder) if state.join(COMMON).is_dir() => folder,
             _ => {

@@ -1,7 +1,7 @@
 //! Lays covers over paths, and keeps them there.
 //!
 //! A mount falls off when the host renames another file over its place, as editors do. Init asks to
-//! be told of new names in each covered path's folder, and lays the cover again at once.
+//! be told of new names in each covered path's folder and those above it, and lays the cover again at once.
 
 use crate::failure::{Context, Result};
 use crate::{mounts, syscall};
@@ -27,7 +27,10 @@ pub(crate) struct Covers {
 }
 
 struct Folder {
+    /// The folder that was at this path first, wherever it is now.
     fd: OwnedFd,
+    /// The one that has taken its place.
+    successor: Option<OwnedFd>,
     laid: Vec<(Cover, Option<OwnedFd>)>,
 }
 
@@ -52,12 +55,20 @@ impl Covers {
             Some(store) => store,
             none => none.insert(Store::new()?),
         };
-        let (above, name) = mounts::split(&cover.path)?;
-        if !self.folders.contains_key(&above) {
-            self.folders.insert(above.clone(), Folder::watch(&above)?);
+        let (above, _) = mounts::split(&cover.path)?;
+        let mut step = above.clone();
+        while !self.folders.contains_key(&step) {
+            let fd = watch(&step)?;
+            // Nothing can take the place of a mount's root.
+            let is_top = is_mount(&fd)?;
+            self.folders.insert(step.clone(), Folder { fd, successor: None, laid: Vec::new() });
+            if !is_top {
+                step = mounts::split(&step)?.0;
+            }
         }
         let folder = self.folders.get_mut(&above).ok_or(Errno::NOENT)?;
-        let target = mounts::open_last(&folder.fd, name)?;
+        // By path, since a folder on the way may have been covered after it was opened.
+        let target = mounts::open_last(CWD, &cover.path)?;
         let file = match &cover.content {
             Content::Text(text) => Some(store.keep(text.as_bytes())?),
             Content::Appended(text) => Some(store.keep(&[&read(&cover.path)?, text.as_bytes()].concat())?),
@@ -68,28 +79,40 @@ impl Covers {
         Ok(())
     }
 
-    /// Lays again each cover whose path is no longer a mount.
-    pub(crate) fn mend(&self) -> Result<()> {
+    /// Lays again each cover whose path is no longer a mount. Folders come before what they hold.
+    pub(crate) fn mend(&mut self) -> Result<()> {
         let Some(store) = &self.store else { return Ok(()) };
-        for folder in self.folders.values() {
-            for (cover, file) in &folder.laid {
-                let mend = || {
-                    let target = mounts::open_last(&folder.fd, mounts::split(&cover.path)?.1)?;
-                    let status = fs::statx(&target, c"", AtFlags::EMPTY_PATH, StatxFlags::empty())?;
-                    if status.stx_attributes.contains(StatxAttributes::MOUNT_ROOT) {
-                        return Ok(());
+        for (path, folder) in &mut self.folders {
+            folder.follow(path);
+            for fd in [&folder.fd].into_iter().chain(&folder.successor) {
+                for (cover, file) in &folder.laid {
+                    let mend = || {
+                        let target = mounts::open_last(fd, mounts::split(&cover.path)?.1)?;
+                        if is_mount(&target)? {
+                            Ok(())
+                        } else {
+                            lay(cover, file.as_ref(), store, target.as_fd())
+                        }
+                    };
+                    match mend() {
+                        // The name is gone again, and its return will be noticed.
+                        Ok(()) | Err(Errno::NOENT) => {}
+                        // The folder has left the box, or the mount that it was reached through has.
+                        Err(Errno::INVAL)
+                            if folder.successor.as_ref().is_some_and(|next| !core::ptr::eq(next, fd)) => {}
+                        failed => return failed.at("cover", &cover.path),
                     }
-                    lay(cover, file.as_ref(), store, target.as_fd())
-                };
-                match mend() {
-                    // The name is gone again, and its return will be noticed.
-                    Ok(()) | Err(Errno::NOENT) => {}
-                    failed => return failed.at("cover", &cover.path),
                 }
             }
         }
         Ok(())
     }
+}
+
+fn is_mount(fd: impl AsFd) -> io::Result<bool> {
+    Ok(fs::statx(fd, c"", AtFlags::EMPTY_PATH, StatxFlags::empty())?
+        .stx_attributes
+        .contains(StatxAttributes::MOUNT_ROOT))
 }
 
 fn lay(cover: &Cover, file: Option<&OwnedFd>, store: &Store, target: BorrowedFd<'_>) -> io::Result<()> {
@@ -103,12 +126,25 @@ fn lay(cover: &Cover, file: Option<&OwnedFd>, store: &Store, target: BorrowedFd<
 }
 
 impl Folder {
-    fn watch(path: &CStr) -> io::Result<Self> {
-        let (path, flags) = (if path.is_empty() { c"/" } else { path }, OFlags::DIRECTORY | OFlags::CLOEXEC);
-        let fd = fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
-        syscall::notify_of_new_names(&fd)?;
-        Ok(Self { fd, laid: Vec::new() })
+    /// Takes note of another folder at `path`.
+    fn follow(&mut self, path: &CStr) {
+        let identity = |found: fs::Statx| (found.stx_mnt_id, found.stx_ino);
+        let look = |folder, path, flags| {
+            fs::statx(folder, path, flags, StatxFlags::INO | StatxFlags::MNT_ID).map(identity)
+        };
+        let known = self.successor.as_ref().unwrap_or(&self.fd);
+        if !path.is_empty()
+            && look(CWD, path, AtFlags::SYMLINK_NOFOLLOW) != look(known.as_fd(), c"", AtFlags::EMPTY_PATH)
+        {
+            self.successor = watch(path).ok().or(self.successor.take());
+        }
     }
+}
+
+fn watch(path: &CStr) -> io::Result<OwnedFd> {
+    let (path, flags) = (if path.is_empty() { c"/" } else { path }, OFlags::DIRECTORY | OFlags::CLOEXEC);
+    let fd = fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?;
+    syscall::notify_of_new_names(&fd).map(|()| fd)
 }
 
 impl Store {

@@ -13,6 +13,7 @@ mod channels;
 mod covers;
 mod failure;
 mod heap;
+mod identity;
 mod link;
 mod mounts;
 mod netlink;

@@ -4,7 +4,7 @@
 //! an earlier or a concurrent box made cannot redirect a mount.
 
 use crate::failure::{Context, Result};
-use crate::{seal, syscall};
+use crate::syscall;
 use alloc::ffi::CString;
 use core::ffi::CStr;
 use rumpus_wire::{FileSystem, Step};
@@ -18,13 +18,10 @@ use rustix::thread::UnshareFlags;
 const INERT: Attributes = Attributes::MOUNT_ATTR_NOSUID.union(Attributes::MOUNT_ATTR_NODEV);
 pub(crate) const READ_ONLY: Attributes = INERT.union(Attributes::MOUNT_ATTR_RDONLY);
 
-pub(crate) fn build(hostname: &str, steps: &[Step], cgroup_namespaces: bool) -> Result<()> {
+pub(crate) fn build(hostname: &str, steps: &[Step]) -> Result<()> {
     let namespaces =
         UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
     syscall::unshare(namespaces).cannot("make the box's namespaces")?;
-    if !cgroup_namespaces {
-        seal::forbid_cgroup_namespaces()?;
-    }
     rustix::system::sethostname(hostname.as_bytes()).cannot("name the box")?;
     // Otherwise a disk that the host mounts later would appear in the box, and writable.
     mount::mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
@@ -59,8 +56,10 @@ fn apply(root: BorrowedFd<'_>, step: &Step) -> Result<()> {
         }
         Step::Mount { kind, target } => {
             let tree = match kind {
-                FileSystem::Proc => create(c"proc", &[], INERT | Attributes::MOUNT_ATTR_NOEXEC),
-                FileSystem::Sys => create(c"sysfs", &[], READ_ONLY | Attributes::MOUNT_ATTR_NOEXEC),
+                FileSystem::Proc => create(c"proc", &[], like_the_hosts(c"/proc")),
+                // Refused where the host covers part of its own. Few programs mind an empty one.
+                FileSystem::Sys => create(c"sysfs", &[], READ_ONLY | like_the_hosts(c"/sys"))
+                    .or_else(|_| create(c"tmpfs", &[], READ_ONLY)),
                 FileSystem::Terminals => create(
                     c"devpts",
                     &[(c"ptmxmode", c"666"), (c"mode", c"620")],
@@ -75,6 +74,17 @@ fn apply(root: BorrowedFd<'_>, step: &Step) -> Result<()> {
             parent(root, path).and_then(|(folder, name)| link(folder.as_fd(), name, target)).at("link", path)
         }
     }
+}
+
+/// The kernel gives a user namespace a fresh `/proc` or `/sys` only with the host's rule for access times.
+fn like_the_hosts(path: &CStr) -> Attributes {
+    // `ST_NOATIME`, `ST_NODIRATIME` and `ST_RELATIME`.
+    let flags = fs::statfs(path).map_or(0x1000, |found| found.f_flags);
+    let mut attributes = INERT | Attributes::MOUNT_ATTR_NOEXEC;
+    attributes.set(Attributes::MOUNT_ATTR_NOATIME, flags & 0x400 != 0);
+    attributes.set(Attributes::MOUNT_ATTR_NODIRATIME, flags & 0x800 != 0);
+    attributes.set(Attributes::MOUNT_ATTR_STRICTATIME, flags & 0x1400 == 0);
+    attributes
 }
 
 pub(crate) fn write(path: &CStr, text: &str, mode: u32) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use crate::failure::{Context, Result};
 use crate::poller::{Poller, Token};
-use crate::{netlink, seal, syscall};
+use crate::{identity, netlink, syscall};
 use alloc::vec::Vec;
 use core::ffi::CStr;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
@@ -43,7 +43,7 @@ impl Network {
         syscall::unshare(UnshareFlags::NEWNET).cannot("make the box's network")?;
         netlink::make_every_address_local().cannot("set up the box's loopback")?;
         // A convenience for servers on port 80; `/proc/sys` may be read-only.
-        let _ = seal::write_setting(c"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+        let _ = identity::write_setting(c"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
         let open = || {
             let queries = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
             net::bind(&queries, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, 53))?;

@@ -25,6 +25,7 @@ impl Processes {
     pub(crate) fn control(&self, id: ChannelId, control: Control) {
         let Some(process) = self.0.get(&id) else { return };
         match control {
+            Control::Drain => {}
             Control::Resize(size) => {
                 drop(process.terminal.as_ref().map(|terminal| spawn::resize(terminal, size)))
             }

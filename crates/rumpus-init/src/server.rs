@@ -3,15 +3,15 @@
 use crate::channels::{Channels, Direction};
 use crate::covers::Covers;
 use crate::failure::{Context, Result};
+use crate::identity::Identity;
 use crate::link::{self, Link};
 use crate::network::{self, Network};
 use crate::poller::{Poller, Token};
 use crate::processes::{self, Process, Processes};
-use crate::seal::{self, Identity};
-use crate::{mounts, spawn, syscall};
+use crate::{mounts, seal, spawn, syscall};
 use alloc::vec::Vec;
 use core::net::SocketAddrV4;
-use rumpus_wire::{ChannelId, Event, Flow, Frame, Launch, Progress, Request, VERSION, WINDOW};
+use rumpus_wire::{ChannelId, Control, Event, Flow, Frame, Launch, Progress, Request, VERSION, WINDOW};
 use rustix::buffer::spare_capacity;
 use rustix::fd::OwnedFd;
 use rustix::io::{self, Errno};
@@ -27,7 +27,6 @@ struct Server {
     covers: Covers,
     processes: Processes,
     network: Option<Network>,
-    /// Present once the box is sealed.
     identity: Option<Identity>,
     next_channel: ChannelId,
     stage: Stage,
@@ -35,6 +34,7 @@ struct Server {
 
 #[derive(PartialEq)]
 enum Stage {
+    Building,
     Working,
     Stopping,
     Empty,
@@ -78,7 +78,7 @@ impl Server {
             network: None,
             identity: None,
             next_channel: FIRST_CHANNEL,
-            stage: Stage::Working,
+            stage: Stage::Building,
         })
     }
 
@@ -143,19 +143,25 @@ impl Server {
                 return Err(Errno::PROTONOSUPPORT).cannot("speak the supervisor's protocol");
             }
             Request::Network { redirect } => self.network = Some(Network::create(redirect, &self.poller)?),
-            Request::Root { hostname, steps, cgroup_namespaces } => {
-                mounts::build(&hostname, &steps, cgroup_namespaces)?
-            }
+            Request::Root { hostname, steps } => mounts::build(&hostname, &steps)?,
+            Request::User(user) => self.identity = Some(Identity::new(&user)?),
             Request::Write { path, text, mode } => mounts::write(&path, &text, mode)?,
             Request::Cover(covers) => covers.into_iter().try_for_each(|cover| self.covers.add(cover))?,
-            Request::Seal(request) => {
+            Request::Seal { filter } => {
                 let network =
                     self.network.as_ref().ok_or(Errno::PROTO).cannot("seal a box with the host's network")?;
-                self.identity = Some(seal::seal(&request)?);
+                seal::seal(&filter)?;
+                self.stage = Stage::Working;
                 self.link.send(Event::Ready { redirect: network.redirect, proxy_port: network.proxy_port });
             }
             Request::Spawn { .. } if self.stage != Stage::Working => {}
             Request::Spawn { process, launch } => self.spawn(process, &launch)?,
+            Request::Control { process, control: Control::Drain } => {
+                for id in [process + 1, process + 2] {
+                    self.channels.drain(id);
+                    self.pump(id)?;
+                }
+            }
             Request::Control { process, control } => self.processes.control(process, control),
             Request::Listen { port, loopback } => {
                 if self
@@ -191,8 +197,7 @@ impl Server {
     }
 
     fn spawn(&mut self, id: ChannelId, launch: &Launch) -> Result<()> {
-        let identity =
-            self.identity.as_ref().ok_or(Errno::PROTO).cannot("start a process before the box is sealed")?;
+        let identity = self.identity.as_ref().ok_or(Errno::PROTO).cannot("start a process as nobody")?;
         self.covers.mend()?;
         let spawned = match spawn::spawn(launch, identity) {
             Ok(spawned) => spawned,
@@ -220,12 +225,6 @@ impl Server {
             self.covers.mend()?;
         }
         while let Some((process, progress)) = self.processes.next_change() {
-            if matches!(progress, Progress::Exited(_)) {
-                for id in [process + 1, process + 2] {
-                    self.channels.drain(id);
-                    self.pump(id)?;
-                }
-            }
             self.link.send(Event::Process { process, progress });
         }
         Ok(())

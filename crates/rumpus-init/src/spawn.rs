@@ -5,7 +5,7 @@
 //! stops when the command stops, and exits with the command's status.
 
 use crate::failure::{Context, Result};
-use crate::seal::Identity;
+use crate::identity::Identity;
 use crate::syscall;
 use alloc::ffi::CString;
 use alloc::vec::Vec;

@@ -23,12 +23,14 @@ use terminal::Terminal;
 /// How long a process has to end by itself after rumpus is told to.
 const AFTER_TERM: Duration = Duration::from_secs(10);
 const AFTER_HANG_UP: Duration = Duration::from_secs(2);
+/// How long output is awaited from processes that a command has left behind, such as a `tee`.
+const AFTER_EXIT: Duration = Duration::from_millis(250);
 
 pub enum Outcome {
     /// With the status that a shell would give.
     Exited(u8),
     /// With 127 if the program is missing, 126 if it cannot be executed, and otherwise 125.
-    NotStarted(u8, Error),
+    Failed(u8, Error),
     /// The box ended first.
     CutOff,
 }
@@ -64,10 +66,15 @@ impl Attachment {
             )
         });
         let (mut is_typed, mut is_printed, mut status, mut deadline) = (false, false, None, None::<Instant>);
+        let (mut drain_at, mut lost) = (None, None);
         while status.is_none() || !is_printed {
             let within = move |time| deadline.or(Some(Instant::now() + time));
             tokio::select! {
-                _ = &mut printed, if !is_printed => is_printed = true,
+                (output, errors) = &mut printed, if !is_printed => (is_printed, lost) = (true, output.and(errors).err()),
+                () = sleep_until_some(drain_at) => {
+                    drain_at = None;
+                    control(Control::Drain);
+                }
                 () = &mut typed, if !is_typed && status.is_none() => {
                     is_typed = true;
                     if terminal.has_hung_up() {
@@ -76,7 +83,7 @@ impl Attachment {
                     }
                 }
                 changed = progress.changed(), if status.is_none() => match changed.ok().and(progress.borrow_and_update().clone()) {
-                    Some(Progress::Exited(code)) => status = Some(Outcome::Exited(code)),
+                    Some(Progress::Exited(code)) => (status, drain_at) = (Some(Outcome::Exited(code)), Some(Instant::now() + AFTER_EXIT)),
                     Some(Progress::NotStarted(failure)) => return not_started(&failure, program),
                     Some(Progress::Suspended) => {
                         terminal.suspend();
@@ -106,13 +113,20 @@ impl Attachment {
                         }
                     }
                 },
-                () = async move { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
+                () = sleep_until_some(deadline) => {
                     signal(Signal::KILL);
                     return status.unwrap_or(Outcome::Exited(128 + Signal::KILL.as_raw() as u8));
                 }
             }
         }
-        status.unwrap_or(Outcome::CutOff)
+        lost.map(|error| Outcome::Failed(125, error)).or(status).unwrap_or(Outcome::CutOff)
+    }
+}
+
+async fn sleep_until_some(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
     }
 }
 
@@ -126,5 +140,5 @@ fn not_started(failure: &Failure, program: &OsStr) -> Outcome {
         false => (125, Err(cause).cannot(&failure.action)),
     };
     let Err::<std::convert::Infallible, _>(error) = error;
-    Outcome::NotStarted(status, error)
+    Outcome::Failed(status, error)
 }

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use rumpus_config::{Dirs, Project};
 use rumpus_error::{Error, Result};
 use rumpus_sandbox::{Content, Cover};
+use rumpus_tree::git::Index;
 use rumpus_tree::{Folder, Ignores, Kind};
 
 use crate::checkpoint::Before;
@@ -28,7 +29,8 @@ use search::Search;
 pub struct Hidden {
     /// Relative to the project: each path, and the one that a rule matched when it was first hidden.
     files: BTreeMap<PathBuf, PathBuf>,
-    sockets: Vec<PathBuf>,
+    /// Live sockets, and folders that cannot be searched but that the box could open.
+    for_now: Vec<PathBuf>,
     memory: Memory,
 }
 
@@ -38,13 +40,13 @@ impl Hidden {
         let root = Folder::open(&plan.project.root)?;
         let (rules, ignores) = (Rules::new(plan.policy()), Ignores::new(&root));
         let memory = Memory::load(&plan.dirs, &plan.project)?;
-        let mut hidden = Self { files: memory.locate(&root, &rules)?, sockets: Vec::new(), memory };
+        let mut hidden = Self { files: memory.locate(&root, &rules)?, for_now: Vec::new(), memory };
         if let Some(path) = hidden.files.keys().find(|path| ignores.is_tracked(path)) {
             return Err(tracked(path));
         }
         for (path, kind, reason) in (Search { root: &root, rules: &rules, ignores: &ignores }).run(before) {
             let Some(reason) = reason else {
-                hidden.sockets.extend(has_listener(&root, &path).then_some(path));
+                hidden.for_now.extend((kind == Kind::Folder || has_listener(&root, &path)).then_some(path));
                 continue;
             };
             let Some(real) = (if kind == Kind::Symlink {
@@ -57,9 +59,15 @@ impl Hidden {
             match (ignores.is_tracked(&real), reason) {
                 (false, _) => _ = hidden.files.insert(real, path),
                 (true, Reason::Named) => return Err(tracked(&real)),
-                // An index that cannot be read makes everything look tracked, and must not reveal the file.
                 (true, Reason::Default) => {
-                    _ = plan.repository.as_ref().map(|repository| repository.index()).transpose()?
+                    // An index that cannot be read makes everything look tracked, and must not reveal the file.
+                    let index = plan.repository.as_ref().map(|repository| repository.index()).transpose()?;
+                    // A box can put a name in the index before the user writes secrets under it.
+                    if ignores.is_ignored(&real, false)
+                        && index.is_some_and(|index| has_grown_or_shrunk(&root, &index, &real))
+                    {
+                        return Err(tracked(&real));
+                    }
                 }
             }
         }
@@ -81,7 +89,7 @@ impl Hidden {
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         let is_outermost =
             |path: &&Path| !path.ancestors().skip(1).any(|above| self.files.contains_key(above));
-        self.files.keys().chain(&self.sockets).map(PathBuf::as_path).filter(is_outermost)
+        self.files.keys().chain(&self.for_now).map(PathBuf::as_path).filter(is_outermost)
     }
 
     /// A mask reads as a comment in most formats, and tells whoever opens it what to do.
@@ -119,6 +127,12 @@ fn tracked(path: &Path) -> Error {
     Error::new(format_args!("cannot hide {}: git tracks it, and would show it", path.display()))
         .hint(format_args!("stop tracking it: git rm -r --cached -- {}", quote(path)))
         .hint(format_args!("or let the box see it: rumpus --reveal {}", quote(path)))
+}
+
+fn has_grown_or_shrunk(root: &Folder, index: &Index, path: &Path) -> bool {
+    let entry = index.entries().find(|entry| entry.path == path.as_os_str().as_encoded_bytes());
+    let size = root.metadata(path).ok().flatten().map(|found| found.size as u32);
+    entry.zip(size).is_some_and(|(entry, size)| !entry.stat.ends_with(&size.to_be_bytes()))
 }
 
 /// Where a link leads, if that is in the project and worth hiding. Anywhere else, the box cannot follow.

@@ -23,5 +23,6 @@ pub use network::{Ledger, Obstacles};
 pub use plan::{Plan, Work, shims_folder};
 pub use report::{Line, quote, some_of};
 pub use rumpus_gateway::{Entry, Verdict};
+pub use rumpus_sandbox::keep_descriptors_from_children;
 pub use run::Run;
 pub use spawner::{Spawn, Spawner, Streams};

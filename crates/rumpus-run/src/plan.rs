@@ -6,6 +6,7 @@ mod describe;
 mod environment;
 mod git;
 mod mounts;
+mod nesting;
 mod own_files;
 mod programs;
 mod users_paths;
@@ -87,6 +88,7 @@ impl Plan {
             files: Vec::new(),
             covers: Vec::new(),
             limits: settings.policy.limits,
+            nested_sandboxes: false,
         };
         let mut plan = Self {
             id: new_id()?,
@@ -118,6 +120,7 @@ impl Plan {
         mounts::add_own(&mut plan)?;
         git::add(&mut plan)?;
         agents::add(&mut plan, work)?;
+        nesting::decide(&mut plan);
         network::add(&mut plan, work)?;
         environment::add_users(&mut plan);
         Ok(plan)

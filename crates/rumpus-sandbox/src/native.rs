@@ -16,7 +16,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use rumpus_error::{Context, Error, Result};
-use rumpus_wire::{Failure, Request, Seal};
+use rumpus_wire::{Failure, Nesting, Request};
 use rustix::pipe::{PipeFlags, pipe_with};
 
 use crate::{Cover, Instance, Plan, Runtime, Sandbox, User};
@@ -67,22 +67,20 @@ impl Runtime for Native {
         let [[input, output], theirs] = self.stream().cannot("make a stream to the box")?;
         let init = Init::start(theirs)?;
         cgroups.admit(init.pid())?;
-        // The owner of a cgroup's files may change its limits, and root may freeze or kill the host's.
-        let cgroup_namespaces = !superuser && cgroups.is_empty();
-
-        let seal = Seal {
-            uid: plan.user.uid,
-            gid: plan.user.gid,
-            max_processes: plan.limits.processes.unwrap_or(DEFAULT_PROCESSES),
-            filter: filter::program()?,
+        let nesting = match plan.nested_sandboxes {
+            false => Nesting::NoMounts,
+            // The owner of a cgroup's files may change its limits, and root may freeze or kill the host's.
+            true if superuser || !cgroups.is_empty() => Nesting::NoCgroups,
+            true => Nesting::Any,
         };
-        let sandbox = Sandbox::new(input, output, seal, Box::new(NativeBox { _init: init, cgroups }))?;
+        let max_processes = plan.limits.processes.unwrap_or(DEFAULT_PROCESSES);
+        let user = rumpus_wire::User { uid: plan.user.uid, gid: plan.user.gid, max_processes, nesting };
+
+        let sandbox =
+            Sandbox::new(input, output, filter::program()?, Box::new(NativeBox { _init: init, cgroups }))?;
         sandbox.request(Request::Network { redirect: self.redirect });
-        sandbox.request(Request::Root {
-            hostname: layout::HOSTNAME.into(),
-            steps: layout::steps(plan)?,
-            cgroup_namespaces,
-        });
+        sandbox.request(Request::Root { hostname: layout::HOSTNAME.into(), steps: layout::steps(plan)? });
+        sandbox.request(Request::User(user));
         sandbox.write(&plan.files)?;
         sandbox.cover(&[layout::covers(plan), plan.covers.clone()].concat())?;
         if superuser {

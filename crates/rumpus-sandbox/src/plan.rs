@@ -21,6 +21,8 @@ pub struct Plan {
     pub files: Vec<File>,
     pub covers: Vec<Cover>,
     pub limits: Limits,
+    /// Whether the work may make mount namespaces, from which covered files can be renamed and removed.
+    pub nested_sandboxes: bool,
 }
 
 /// Who the work is. What it writes belongs to the host's user, whatever these numbers are.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rumpus_error::{Context, Error, Result};
-use rumpus_wire::{ChannelId, Control, Event, Launch, Progress, Request, Seal, VERSION};
+use rumpus_wire::{ChannelId, Control, Event, Launch, Progress, Request, VERSION};
 use tokio::sync::watch;
 
 use crate::link::{self, Channel, Receiver, Sender, lock};
@@ -16,7 +16,7 @@ use crate::{Cover, File, Instance, c_string};
 pub struct Sandbox {
     handle: Handle,
     events: Receiver<Event>,
-    seal: Seal,
+    filter: Vec<(u16, u8, u8, u32)>,
     instance: Box<dyn Instance>,
 }
 
@@ -77,14 +77,14 @@ impl Sandbox {
     pub(crate) fn new(
         input: std::os::fd::OwnedFd,
         output: std::os::fd::OwnedFd,
-        seal: Seal,
+        filter: Vec<(u16, u8, u8, u32)>,
         instance: Box<dyn Instance>,
     ) -> Result<Self> {
         let (requests, events) = link::open(input, output).cannot("talk to the box")?;
         requests.send(Request::Hello { version: VERSION });
         let handle =
             Handle { requests, next_channel: Arc::new(AtomicU32::new(1)), processes: Arc::default() };
-        Ok(Self { handle, events, seal, instance })
+        Ok(Self { handle, events, filter, instance })
     }
 
     pub(crate) fn request(&self, request: Request) {
@@ -112,7 +112,7 @@ impl Sandbox {
 
     /// Waits until the box is whole. No process can be started before this.
     pub async fn seal(&mut self) -> Result<Ready> {
-        self.request(Request::Seal(self.seal.clone()));
+        self.request(Request::Seal { filter: self.filter.clone() });
         match (self.event().await?, self.event().await?) {
             (Event::Hello { version: VERSION }, Event::Ready { redirect, proxy_port }) => {
                 Ok(Ready { redirect, proxy_port })

@@ -22,6 +22,8 @@ pub struct Agent {
     pub aliases: Vec<String>,
     /// Where it looks for skills.
     pub skills: Vec<String>,
+    /// Without autonomy it runs commands in a sandbox that needs mounts of its own.
+    pub own_sandbox: bool,
     pub login: Option<Login>,
     pub own: Own,
     pub(crate) command: Vec<String>,

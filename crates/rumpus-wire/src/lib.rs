@@ -14,7 +14,7 @@ mod message;
 
 pub use frame::{ChannelId, Flow, Frame, HEADER, MAX_DATA, MAX_FRAME, Malformed, WINDOW, data_header};
 pub use layout::{Content, Cover, FileSystem, Step};
-pub use message::{Control, Event, Failure, Launch, Progress, Request, Seal, Size, Terminal};
+pub use message::{Control, Event, Failure, Launch, Nesting, Progress, Request, Size, Terminal, User};
 
 /// Both ends send this first, and part at once if the numbers differ.
 pub const VERSION: u32 = 1;

@@ -19,13 +19,13 @@ pub enum Request {
     Network {
         redirect: bool,
     },
-    /// Gives the box a root of its own. With `cgroup_namespaces`, the work may make those, and so
-    /// mount the cgroup that the box is in.
+    /// Gives the box a root of its own.
     Root {
         hostname: String,
         steps: Vec<Step>,
-        cgroup_namespaces: bool,
     },
+    /// Says who the work is. It comes before any cover over `/proc`.
+    User(User),
     /// Makes a new file in the box, and the folders above it.
     Write {
         path: CString,
@@ -34,7 +34,10 @@ pub enum Request {
     },
     Cover(Vec<Cover>),
     /// Ends set-up. Answered by [`Event::Ready`].
-    Seal(Seal),
+    Seal {
+        /// A classic BPF program for seccomp: code, jump if true, jump if false, operand.
+        filter: Vec<(u16, u8, u8, u32)>,
+    },
     /// Starts a process. Its input, output and errors are the channels `process`, `process + 1` and
     /// `process + 2`.
     Spawn {
@@ -110,14 +113,23 @@ pub enum Event {
     Empty,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seal {
-    /// Who the work is, in a user namespace of its own.
+/// The work has a user namespace of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct User {
     pub uid: u32,
     pub gid: u32,
     pub max_processes: u32,
-    /// A classic BPF program for seccomp: code, jump if true, jump if false, operand.
-    pub filter: Vec<(u16, u8, u8, u32)>,
+    pub nesting: Nesting,
+}
+
+/// Which namespaces the work may make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Nesting {
+    /// No mount namespace, and so no mounts at all.
+    NoMounts,
+    /// No cgroup namespace, which it would need to mount the cgroup that the box is in.
+    NoCgroups,
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +163,8 @@ pub enum Control {
     /// A Linux signal number, for the process's whole group.
     Signal(u8),
     Resize(Size),
+    /// Ends the output channels at what is written now, though other processes still hold them open.
+    Drain,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,7 +172,7 @@ pub enum Progress {
     NotStarted(Failure),
     /// By job control, as with Ctrl-Z.
     Suspended,
-    /// With its status as a shell gives it. Its output channels end once they are drained.
+    /// With its status as a shell gives it.
     Exited(u8),
 }
 

@@ -49,6 +49,9 @@ pub(crate) struct Options {
     /// Bring all your git settings, less credentials
     #[arg(long)]
     git_config: bool,
+    /// Let the box start sandboxes with mounts of their own, which weakens hiding and the guard
+    #[arg(long)]
+    nested_sandboxes: bool,
     /// Limit CPU time to this many cores' worth
     #[arg(long, value_name = "N")]
     cpus: Option<String>,
@@ -144,6 +147,7 @@ impl Options {
         layer.values("--tools", "tools", &self.tools)?;
         layer.flag("--readonly-project", self.readonly_project, "readonly_project", "true")?;
         layer.flag("--git-config", self.git_config, "git_config", "true")?;
+        layer.flag("--nested-sandboxes", self.nested_sandboxes, "nested_sandboxes", "true")?;
         layer.flag("--no-checkpoint", self.no_checkpoint, "checkpoint.enabled", "false")?;
         layer.flag("--no-yolo", self.no_yolo, "yolo", "false")?;
         layer.flag("--claude-config", self.claude_config, "claude_config", "true")?;

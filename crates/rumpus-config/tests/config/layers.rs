@@ -43,7 +43,7 @@ fn every_key_reaches_the_policy() {
         "secrets": {"GH_TOKEN": ["example.com", "api.example.com"], "KNOWN": []},
         "limits": {"cpus": 1.5, "memory": 4u64 << 30, "processes": 512},
         "checkpoint": {"enabled": false, "exclude": ["pgdata/"]},
-        "ssh_agent": true, "ssh_identity": true, "git_config": true, "link": ["claude", "codex"],
+        "ssh_agent": true, "ssh_identity": true, "git_config": true, "nested_sandboxes": true, "link": ["claude", "codex"],
         "bring_instructions": true, "skills_dir": home("skills"),
         "agents": {"mine": {
             "command": ["my-agent", "--fast"], "yolo_args": ["--yes"], "secrets": ["MY_KEY"],

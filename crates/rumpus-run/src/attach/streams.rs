@@ -4,6 +4,7 @@
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
+use rumpus_error::{Context, Result};
 use rumpus_sandbox::link::Channel;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
@@ -51,17 +52,17 @@ fn next_input(terminal: &Terminal) -> Option<Vec<u8>> {
 
 /// Returns when the channel has ended. If the reader goes first, so does the channel, and the process
 /// gets the `SIGPIPE` that it would get on the host.
-pub(super) async fn deliver(mut channel: Channel, to: BorrowedFd<'static>) {
+pub(super) async fn deliver(mut channel: Channel, to: BorrowedFd<'static>) -> Result<()> {
     let mut chunk = Vec::with_capacity(CHUNK);
     while channel.read_buf(&mut chunk).await.is_ok_and(|len| len > 0) {
-        let Ok(Ok(written)) =
-            tokio::task::spawn_blocking(move || write_all(to, &chunk).map(|()| chunk)).await
-        else {
-            return;
+        let written = tokio::task::spawn_blocking(move || write_all(to, &chunk).map(|()| chunk)).await;
+        chunk = match written.unwrap_or(Err(Errno::CANCELED)) {
+            Err(Errno::PIPE) => break,
+            written => written.cannot("write the command's output")?,
         };
-        chunk = written;
         chunk.clear();
     }
+    Ok(())
 }
 
 fn write_all(to: BorrowedFd<'_>, mut bytes: &[u8]) -> rustix::io::Result<()> {

@@ -70,6 +70,12 @@ impl Remote {
         }))
     }
 
+    /// Whether job control has stopped the supervisor, which then serves nobody.
+    pub fn is_suspended(&self) -> bool {
+        let status = std::fs::read_to_string(format!("/proc/{}/stat", self.pid.as_raw_pid())).unwrap_or_default();
+        status.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+    }
+
     /// `None` if the supervisor does not answer.
     pub async fn status(&mut self) -> Option<Status> {
         match tokio::time::timeout(PATIENCE, self.ask(Order::Status)).await {

@@ -67,20 +67,16 @@ impl Memory {
             }
             let is_same = there.is_some_and(|there| there.inode == entry.inode);
             lost.extend((!is_same && entry.inode != ABSENT).then_some(entry));
-            // At the matched path, the rule itself judges a new file.
-            if is_same || now != matched && there.is_some_and(|there| there.kind != Kind::Symlink) {
+            // A save by rename gives a new inode, and a box may since have kept the rule from matching.
+            if (entry.inode != ABSENT || now != matched)
+                && there.is_some_and(|there| there.kind != Kind::Symlink)
+            {
                 found.insert(now, matched);
             }
         }
         let (moved, unread) = follow(root, &lost);
         found.extend(moved);
-        // The next box could open a folder that the last one closed.
-        let is_users = |folder: &Path| {
-            root.metadata(folder).is_ok_and(|found| {
-                found.is_some_and(|found| found.uid == rustix::process::geteuid().as_raw())
-            })
-        };
-        match unread.iter().find(|unread| is_users(&unread.path)) {
+        match unread.iter().find(|unread| super::search::could_be_opened(root, &unread.path)) {
             None => Ok(found),
             Some(unread) => Err::<_, _>(&unread.cause)
                 .cannot(format_args!(

@@ -2,6 +2,7 @@
 //! any folder that it left out is walked, so the result is the same with and without one.
 
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -11,7 +12,7 @@ use rumpus_tree::{CACHE_TAG, Folder, Ignores, Kind, is_recreated};
 use super::{Reason, Rules};
 use crate::checkpoint::Before;
 
-/// An entry that a rule matches, with the reason, or a socket, with none.
+/// An entry that a rule matches, with the reason, or with none a socket or a closed folder.
 type Match = (PathBuf, Kind, Option<Reason>);
 
 pub(super) struct Search<'a> {
@@ -39,15 +40,25 @@ impl Search<'_> {
             }
             0
         });
+        let mut closed = Vec::new();
         for top in unlisted.into_iter().flatten() {
-            let Ok(Some(folder)) = self.root.folder(&top) else { continue };
-            rumpus_tree::walk(&folder, |listing| {
+            let Ok(Some(folder)) = self.root.folder(&top) else {
+                closed.push(top);
+                continue;
+            };
+            let unread = rumpus_tree::walk(&folder, |listing| {
                 let path: PathBuf = top.iter().chain(&listing.path).collect();
                 before.inspect(|before| before.watch.note(&path, listing));
                 self.visit(&path, &mut listing.entries, &found);
             });
+            let refused = unread.iter().filter(|unread| unread.cause.kind() == ErrorKind::PermissionDenied);
+            closed.extend(refused.map(|unread| top.iter().chain(&unread.path).collect()));
         }
-        found.into_inner().unwrap_or_else(PoisonError::into_inner)
+        let mut found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        closed
+            .retain(|folder| could_be_opened(self.root, folder) && !self.rules.reveal(folder, Kind::Folder));
+        found.extend(closed.into_iter().map(|folder| (folder, Kind::Folder, None)));
+        found
     }
 
     /// Leaves in `entries` the folders that are still to be searched.
@@ -74,4 +85,10 @@ impl Search<'_> {
             reason.is_none()
         });
     }
+}
+
+/// Whether a box, which is the user, could change the mode of a folder that is closed now.
+pub(super) fn could_be_opened(root: &Folder, folder: &Path) -> bool {
+    let owner = root.metadata(folder).ok().flatten().map(|found| found.uid);
+    owner == Some(rustix::process::geteuid().as_raw())
 }

@@ -60,6 +60,9 @@ impl Plan {
             let hosts: Vec<_> = secret.hosts.iter().map(ToString::to_string).collect();
             add("secret", secret.name.clone(), format!("added on the way to {}", hosts.join(", ")));
         }
+        if self.sandbox.nested_sandboxes {
+            add("allow", "nested sandboxes".into(), String::new());
+        }
         let limits = policy.limits;
         let limits = [
             limits.cpus.map(|cpus| format!("{cpus} CPUs")),

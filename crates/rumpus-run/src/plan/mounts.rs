@@ -1,11 +1,12 @@
 //! Which folders of the host the box shares with its user, and which it has of its own.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use rumpus_config::Mount as Asked;
 use rumpus_error::{Context, Error, Result};
-use rumpus_sandbox::{Cover, Mount};
+use rumpus_sandbox::{Content, Cover, Mount};
 use rumpus_tree::git::{Repository, resolve_pointer};
 use rumpus_tree::{Folder, at};
 
@@ -47,7 +48,21 @@ pub(super) fn add_shared(plan: &mut Plan) -> Result<()> {
     }
     plan.shared = shared;
     cover_other_worktrees(plan);
+    pin_way_to_read_only_mounts(plan);
     Ok(())
+}
+
+/// Renaming a folder above a read-only mount would take the mount along, and free its path.
+fn pin_way_to_read_only_mounts(plan: &mut Plan) {
+    let is_in_writable = |step: &&Path| {
+        plan.shared
+            .iter()
+            .any(|outer| !outer.read_only && step.starts_with(&outer.target) && *step != outer.target)
+    };
+    let read_only = plan.shared.iter().filter(|mount| mount.read_only);
+    let steps: BTreeSet<_> =
+        read_only.flat_map(|mount| mount.target.ancestors().skip(1)).filter(is_in_writable).collect();
+    plan.sandbox.covers.extend(steps.into_iter().map(|step| Cover::required(step, Content::Pinned)));
 }
 
 /// The worktrees of a bare repository often lie inside its git folder, which the box is shown.

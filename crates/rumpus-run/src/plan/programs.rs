@@ -6,6 +6,7 @@ use rumpus_config::Dirs;
 use rumpus_error::Result;
 use rumpus_programs::{Host, Programs, SYSTEM};
 use rumpus_sandbox::{Cover, File, Mount};
+use rumpus_tree::Route;
 
 use super::Plan;
 
@@ -45,5 +46,12 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
     sandbox.covers.extend(masks.filter(|path| is_lent(path)).map(Cover::blank));
     sandbox.files.extend(programs.files.into_iter().map(|(name, text)| File::text(name, text)));
     plan.environment.extend(programs.environment);
+
+    // A shell that lies off the `PATH` is not lent.
+    let shell = Route::of(&plan.sandbox.user.shell).real;
+    if !plan.sandbox.mounts.iter().chain(&plan.shared).any(|mount| shell.starts_with(&mount.target)) {
+        plan.sandbox.user.shell = "/bin/sh".into();
+        plan.set_variable("SHELL", "/bin/sh");
+    }
     Ok(())
 }

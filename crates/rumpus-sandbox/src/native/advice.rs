@@ -32,6 +32,7 @@ fn hints(failure: &Failure, setting: &dyn Fn(&str) -> Option<String>, program: &
         libc::ELOOP | libc::ENOTDIR | libc::EINVAL if about_a_path => vec![
             "a symbolic link or a file is in the way, and rumpus follows no link that a box could have made".into(),
         ],
+        libc::EROFS if about_a_path => vec!["a mount inside a read-only folder needs its target to exist; choose another".into()],
         _ if about_a_path => Vec::new(),
         libc::ENOSPC => {
             let kinds = ["user", "pid", "net", "mnt", "ipc", "uts", "cgroup"].map(|kind| format!("user.max_{kind}_namespaces"));

@@ -1,6 +1,5 @@
 //! The system calls that the work may not make: those that reach past namespaces, and large parts of
-//! the kernel that no build needs. Namespaces and mounts stay allowed, so agents and browsers can start
-//! sandboxes of their own.
+//! the kernel that no build needs. Namespaces stay allowed, so browsers can start sandboxes of their own.
 
 use std::collections::BTreeMap;
 

@@ -111,11 +111,10 @@ fn become_init(start: &Start) -> Result<(), (&'static str, Errno)> {
     detach().map_err(|errno| ("detach the box from the terminal", errno))?;
 
     let (arguments, environment) = ([c"rumpus-init".as_ptr(), ptr::null()], [ptr::null::<libc::c_char>()]);
-    // SAFETY: the first call only marks descriptors in this process's own copy of the table. The second
-    // reads two lists that end in null pointers.
-    unsafe {
-        if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) == 0 {
-            let program = start.program.as_raw_fd();
+    if crate::keep_descriptors_from_children().is_ok() {
+        let program = start.program.as_raw_fd();
+        // SAFETY: the kernel reads an empty string, and two lists that end in null pointers.
+        unsafe {
             libc::syscall(
                 libc::SYS_execveat,
                 program,
@@ -123,8 +122,8 @@ fn become_init(start: &Start) -> Result<(), (&'static str, Errno)> {
                 arguments.as_ptr(),
                 environment.as_ptr(),
                 libc::AT_EMPTY_PATH,
-            );
-        }
+            )
+        };
     }
     Err((advice::START_INIT, Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::INVAL)))
 }

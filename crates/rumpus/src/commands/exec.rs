@@ -28,6 +28,10 @@ pub(super) async fn run(invocation: &Invocation, Args { id, command }: Args) -> 
         None => Error::new(format_args!("no box is running for {}", project.root.display()))
             .hint("start one with `rumpus up`"),
     })?;
+    if remote.is_suspended() {
+        return Err(Error::new(format_args!("the box {} is suspended", remote.id))
+            .hint("resume it with `fg` or `bg` in its terminal"));
+    }
     let program = command.first().cloned().unwrap_or_else(|| "the shell".into());
     let mut attachment = Attachment::new()?;
     let report = remote.report();
@@ -38,7 +42,7 @@ pub(super) async fn run(invocation: &Invocation, Args { id, command }: Args) -> 
             output::lines(&report.borrow(), invocation.place.quiet);
             Ok(status)
         }
-        Outcome::NotStarted(status, error) => {
+        Outcome::Failed(status, error) => {
             output::error(&error);
             Ok(status)
         }

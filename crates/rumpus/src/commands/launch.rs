@@ -65,7 +65,7 @@ async fn attach(run: &Run) -> Result<u8> {
         run.spawner().spawn(Spawn::new(command.clone(), project.cwd.clone(), attachment.streams()))?;
     Ok(match attachment.follow(process, &command[0]).await {
         Outcome::Exited(status) => status,
-        Outcome::NotStarted(status, error) => {
+        Outcome::Failed(status, error) => {
             output::error(&install_hint.iter().filter(|_| status == 127).fold(error, Error::hint));
             status
         }

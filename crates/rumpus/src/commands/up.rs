@@ -7,7 +7,8 @@ use std::{env, fs};
 use rumpus_error::{Context, Error, Result};
 use rumpus_run::attach::Signals;
 use rumpus_run::control::Remote;
-use rumpus_run::{Plan, Run, Work};
+use rumpus_run::{Plan, Run, Work, keep_descriptors_from_children};
+use rumpus_tree::Folder;
 
 use super::launch;
 use crate::invocation::Invocation;
@@ -34,6 +35,9 @@ pub(super) async fn run(invocation: &Invocation, args: &Args) -> Result<u8> {
         };
     }
     let (project, _) = launch::load(invocation)?;
+    // Of two at once, the second must find the first one's box.
+    let lock = Folder::create(&project.state_dir(&invocation.dirs))?.path().join("up.lock");
+    let _lock = fs::File::create(&lock).and_then(|file| file.lock().map(|()| file)).at("lock", &lock)?;
     if let Some(running) =
         Remote::find(&invocation.dirs, |_, id| id == project.id)?.next().filter(|run| run.stays_up)
     {
@@ -49,7 +53,9 @@ pub(super) async fn run(invocation: &Invocation, args: &Args) -> Result<u8> {
 
     let mut command = Command::new(env::current_exe().cannot("find rumpus itself")?);
     command.args(env::args_os().skip(1)).arg("--supervise").stdin(Stdio::null()).stdout(Stdio::piped());
-    let mut supervisor = command.spawn().cannot("start the box's supervisor")?;
+    let mut supervisor = keep_descriptors_from_children()
+        .and_then(|()| command.spawn())
+        .cannot("start the box's supervisor")?;
     let mut id = String::new();
     if let Some(pipe) = supervisor.stdout.take() {
         BufReader::new(pipe).read_line(&mut id).cannot("hear from the box's supervisor")?;

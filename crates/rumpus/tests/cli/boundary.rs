@@ -109,9 +109,36 @@ fn root_of_a_nested_namespace_cannot_lift_a_mask_or_a_read_only_mount() {
     let script = "mount -t tmpfs own /dev/shm && echo nested
         umount .env; umount -l .env; mkdir /var/tmp/again; mount --bind . /var/tmp/again; cat .env /var/tmp/again/.env
         mount -o remount,bind,rw ~/.local/bin; echo x > ~/.local/bin/tool; true";
-    let ran = world.rumpus(["run", "unshare", "-Urm", "sh", "-c", script]).run();
+    let ran = world.rumpus(["--nested-sandboxes", "run", "unshare", "-Urm", "sh", "-c", script]).run();
     assert!(ran.ok().starts_with("nested") && !ran.stdout.contains("canary"), "{ran:#?}");
     assert_eq!(world.on_host("tool").ok(), "works");
+}
+
+/// From a mount namespace that lacks a cover, the kernel lets the covered file be renamed.
+#[test]
+fn a_mount_namespace_needs_the_users_own_word() {
+    let world = world();
+    world.script("~/.local/bin/codex", "exec unshare -Urm true");
+    world.on_host("codex").ok();
+    world.in_box("unshare -Urnp --fork true && ! unshare -Ur sh -c 'echo 9 > /proc/sys/user/max_mnt_namespaces; unshare -m true'").ok();
+    world.rumpus(["codex"]).run().fails(1);
+    world.rumpus(["--no-yolo", "codex"]).run().ok();
+    world.in_box("printf 'yolo = false\\nnested_sandboxes = true' > .rumpus.toml").ok();
+    world.rumpus(["codex"]).run().says("add `--no-yolo`").fails(1);
+    world.in_box("rm .rumpus.toml").ok();
+    world.rumpus(["codex"]).run().says("add `--no-yolo`").fails(1);
+    world.rumpus(["--no-yolo", "codex"]).run().ok();
+}
+
+#[test]
+fn a_box_starts_however_the_host_has_mounted_proc_and_sys() {
+    let world = world();
+    let script = "mount -t tmpfs cover /sys/kernel && exec \"$RUMPUS\" run true";
+    world.command("unshare").args(["-Urm", "sh", "-c", script]).run().ok();
+    if is_root() {
+        let script = "mount -o remount,bind,noatime /sys && mount -o remount,bind,noatime /proc && \"$RUMPUS\" run test -d /sys/class";
+        world.command("unshare").args(["-m", "sh", "-c", script]).run().ok();
+    }
 }
 
 #[test]
@@ -131,8 +158,8 @@ fn files_that_only_root_may_read_or_write_are_closed() {
     assert_eq!(world.in_box(look).ok(), "");
     if is_root() {
         assert!(world.on_host(look).ok().starts_with("shadow"));
-        world.in_box("unshare -Urpf --mount-proc true").fails(1);
-        world.in_box("unshare -UrC true").fails(1);
+        world.boxed(&["--nested-sandboxes"], "unshare -Urpf --mount-proc true").run().fails(1);
+        world.boxed(&["--nested-sandboxes"], "unshare -UrC true").run().fails(1);
     }
 }
 

@@ -36,7 +36,12 @@ fn a_file_that_the_host_saves_anew_is_hidden_again() {
     world.write("app/.env", "KEY=old-canary");
     let _run = world
         .in_background("while :; do if test -e ask; then cat app/.env > seen; rm ask; fi; sleep 0.01; done");
-    for save in ["echo canary > app/new && mv app/new app/.env", "rm app/.env; echo canary > app/.env"] {
+    for save in [
+        "echo canary > app/new && mv app/new app/.env",
+        "rm app/.env; echo canary > app/.env",
+        "cp -a app new && rm -r app && mv new app",
+        "mv app old && mkdir app && echo canary > app/.env",
+    ] {
         world.on_host(save).ok();
         eventually("the mask is back", || {
             world.write("ask", "");
@@ -104,4 +109,38 @@ fn a_rule_that_the_user_drops_stops_hiding() {
     world.write("notes", "mine");
     assert_ne!(world.boxed(&["--hide=notes"], "cat notes").run().ok(), "mine");
     assert_eq!(world.in_box("cat notes").ok(), "mine");
+}
+
+#[test]
+fn nothing_that_a_box_prepares_reveals_a_file_that_the_user_saves_later() {
+    let tag = "echo 'Signature: 8a477f597d28d172789f06886806bc55' > api/CACHEDIR.TAG";
+    let ahead =
+        "echo '.env*' > .gitignore; touch api/.env.local; git add -f api/.env.local; rm api/.env.local";
+    let save = "echo canary > api/new && mv api/new api/.env";
+    for (in_box, on_host) in [
+        (tag, save),
+        ("git add -f api/.env", save),
+        (ahead, "echo canary > api/.env.local"),
+        ("chmod 311 api", "echo canary > api/.env.ci"),
+    ] {
+        let world = world();
+        world.write("api/.env", "old");
+        world.in_box(in_box).ok();
+        world.on_host(on_host).ok();
+        for options in [&["--no-checkpoint"][..], &[]] {
+            let ran = world.boxed(options, "chmod 755 api; cat api/.env api/.env.local api/.env.ci").run();
+            assert!(!ran.stdout.contains("canary"), "{in_box}: {ran:#?}");
+        }
+        assert!(world.on_host("chmod 755 api; cat api/.env*").ok().contains("canary"));
+    }
+}
+
+#[test]
+fn hundreds_of_hidden_files_fit_under_a_low_limit_on_open_files() {
+    let world = world();
+    (0..300).for_each(|i| _ = world.write(&format!("app{i}/.env"), "canary"));
+    assert_eq!(
+        world.on_host("ulimit -Sn 128; \"$RUMPUS\" run sh -c 'cat */.env | grep -c hides; ulimit -n'").ok(),
+        "300\n128"
+    );
 }

@@ -118,3 +118,10 @@ fn two_boxes_refresh_a_single_use_login_in_turn() {
     second.wait().ok();
     assert_eq!(world.read("~/.claude/.credentials.json"), login("host", 1));
 }
+
+#[test]
+fn a_home_that_a_box_closed_opens_again() {
+    let world = world();
+    world.in_box("echo kept > ~/note; chmod 0 ~").ok();
+    assert_eq!(world.in_box("cat ~/note").ok(), "kept");
+}

@@ -104,3 +104,10 @@ fn many_first_runs_of_one_project_go_side_by_side() {
     let runs: Vec<_> = (0..16).map(|i| world.boxed(&[], &script(i)).start()).collect();
     runs.into_iter().for_each(|run| _ = run.wait().ok());
 }
+
+#[test]
+fn output_is_never_lost_in_silence() {
+    let world = world();
+    world.on_host("\"$RUMPUS\" run echo lost > /dev/full").says("No space left").fails(125);
+    assert_eq!(world.rumpus(["run", "bash", "-c", "exec > >(cat); echo late"]).run().ok(), "late");
+}

@@ -204,3 +204,13 @@ fn other_worktrees_inside_a_bare_repository_are_unseen() {
     let script = "git commit -q --allow-empty -m boxed && ! cat ../two/notes";
     world.boxed(&["--workdir=~/bare.git/one"], script).run().ok();
 }
+
+#[test]
+fn a_read_only_mount_in_the_project_cannot_be_moved_aside() {
+    let world = world();
+    world.write("data/kept/file", "");
+    world
+        .boxed(&["--mount=data/kept:ro"], "touch data/new && ! mv data moved && ! touch data/kept/file")
+        .run()
+        .ok();
+}

@@ -80,8 +80,16 @@ fn down_keeps_to_its_project_and_ends_a_suspended_run() {
     let mut run = world.in_background("exec sleep 60");
     run.signal(Signal::STOP);
     assert_eq!(boxes(&world).iter().map(|row| &row["state"]).collect::<Vec<_>>(), ["up", "suspended"]);
+    world.rumpus(["exec", "true"]).run().says("is suspended").fails(125);
     world.rumpus(["down"]).run().ok();
     assert_eq!(boxes(&world).len(), 1);
     world.rumpus(["down", "--all"]).run().ok();
     assert!(boxes(&world).is_empty());
+}
+
+#[test]
+fn two_ups_at_once_make_one_box_that_holds_no_lock_of_the_caller() {
+    let world = world();
+    let ran = world.on_host("(flock 9; \"$RUMPUS\" up & XDG_RUNTIME_DIR=$HOME \"$RUMPUS\" up; wait) 9> ~/lock && flock -n ~/lock true");
+    assert_eq!((ran.ok().lines().count(), boxes(&world).len()), (2, 1));
 }
