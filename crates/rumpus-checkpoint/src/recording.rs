@@ -10,7 +10,6 @@ use rumpus_error::{Context, Error, Result};
 use serde::Serialize;
 
 use crate::checkpoint::{Checkpoint, Places};
-use crate::names;
 use crate::node::Id;
 use crate::record::{End, Record, now};
 use crate::scan::{self, Latest, LatestFile, Moment, Request};
@@ -44,9 +43,8 @@ pub struct Summary {
     pub id: String,
     pub totals: Totals,
     pub diff: Diff,
-    /// Not covered.
-    #[serde(serialize_with = "names::paths")]
-    pub writable_mounts: Vec<PathBuf>,
+    /// Another run is still open, so `undo` would by default take that one.
+    pub others_open: bool,
 }
 
 /// Adds the ways out to an error that keeps a run from starting.
@@ -155,7 +153,7 @@ impl Recording {
         let keep_going = |error: Error| error.hint("the run can still be undone, once this is put right");
         let taken = scan::take(&self.store.objects(), &request, self.listing()).map_err(keep_going)?;
         drop((self.listing, taken.listing));
-        let Record { id, mounts, .. } = self.record.clone();
+        let id = self.record.id.clone();
         let diff = self
             .store
             .close(Record { state: State::Finished, ..self.record }, taken.id)
@@ -164,8 +162,8 @@ impl Recording {
         if self.wrote_objects || taken.wrote_objects {
             self.store.tidy();
         }
-        let writable_mounts = mounts.into_iter().map(PathBuf::from).collect();
-        Ok(Summary { id, totals: diff.totals(), diff, writable_mounts })
+        let others_open = !diff.is_empty() && self.store.open_records().is_ok_and(|open| !open.is_empty());
+        Ok(Summary { id, totals: diff.totals(), diff, others_open })
     }
 
     fn listing(&self) -> Option<&Latest> {

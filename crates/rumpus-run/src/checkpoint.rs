@@ -166,12 +166,13 @@ impl Checkpoints {
             self.watch.folders = vec![PathBuf::new()];
             None
         });
+        let named = summary.as_ref().filter(|summary| summary.others_open).map(|_| plan.id.as_str());
         let diff = summary.map(|summary| summary.diff).unwrap_or_default();
         let excluded = diff.left_out.iter().filter(|left| left.is_folder && left.reason == Reason::Excluded);
         self.watch.folders.extend(excluded.map(|left| left.path.clone()));
         let touched = self.watch.touched(plan);
 
-        lines.extend(report::changed(&diff));
+        lines.extend(report::changed(&diff, named));
         lines.extend(report::review(plan, &diff, &touched));
         if is_recorded {
             lines.extend(report::skipped(&diff, &self.watch.folders, &touched));

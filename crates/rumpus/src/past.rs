@@ -13,6 +13,7 @@ use rumpus_error::{Context, Result};
 use rumpus_run::checkpoint::STORE;
 use rumpus_run::{Line, quote};
 use rumpus_tree::Route;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::invocation::Invocation;
 use crate::output;
@@ -41,7 +42,7 @@ impl Past {
             if !folder.exists() || project.is_broad(dirs) && !is_usual {
                 continue;
             }
-            let store = Store::open(&folder)?;
+            let store = open(&folder)?;
             if store.has_history()? {
                 let named = (!is_usual).then(|| Line::urgent("project", quote(&root), ""));
                 output::lines(named.as_slice(), false);
@@ -50,6 +51,13 @@ impl Past {
         }
         Ok(None)
     }
+}
+
+/// A store holds each of its packs open, and a long history has more than the usual limit allows.
+pub(crate) fn open(folder: &Path) -> Result<Store> {
+    let limit = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    Store::open(folder)
 }
 
 /// The project whose root is, or was, this real path.

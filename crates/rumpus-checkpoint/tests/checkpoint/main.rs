@@ -2,6 +2,7 @@
 
 mod diff;
 mod failure;
+mod format;
 mod git;
 mod left_out;
 mod project;

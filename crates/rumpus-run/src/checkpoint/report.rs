@@ -32,7 +32,8 @@ pub fn totals_text(totals: &Totals) -> String {
     }
 }
 
-pub(super) fn changed(diff: &Diff) -> Vec<Line> {
+/// `run` is the id to put in the commands, where they would otherwise take another run.
+pub(super) fn changed(diff: &Diff, run: Option<&str>) -> Vec<Line> {
     if diff.is_empty() {
         return Vec::new();
     }
@@ -48,7 +49,9 @@ pub(super) fn changed(diff: &Diff) -> Vec<Line> {
         events.extend(repository.refs.iter().map(|change| ref_event(change) + &place));
     }
     let git = (!events.is_empty()).then(|| Line::note("git", some_of(events.iter(), 3), ""));
-    let changed = Line::note("changed", totals_text(&diff.totals()), "rumpus diff | rumpus undo");
+    let run = run.map(|id| format!(" {id}")).unwrap_or_default();
+    let changed =
+        Line::note("changed", totals_text(&diff.totals()), format!("rumpus diff{run} | rumpus undo{run}"));
     [changed].into_iter().chain(git).collect()
 }
 

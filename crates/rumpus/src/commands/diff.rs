@@ -75,20 +75,18 @@ fn write(past: &Past, shown: &RunDiff, stat: bool, binary: Binary, out: &mut dyn
         return put(format!("{}\n", totals_text(totals)));
     }
 
-    let beyond_a_patch = |change: &&Change| {
-        let is_empty = || !diff.files.iter().any(|other| other.path.parent() == Some(&change.path));
-        match (&change.before, &change.after) {
+    for (at, change) in diff.files.iter().enumerate() {
+        let is_empty = diff.files.get(at + 1).is_none_or(|next| !next.path.starts_with(&change.path));
+        let is_beyond_a_patch = match (&change.before, &change.after) {
             (Some(before), Some(after)) => {
                 before.kind == after.kind && (before.mode ^ after.mode) & !0o111 != 0
             }
             (before, after) => {
-                before.iter().chain(after).all(|it| it.kind == VersionKind::Folder) && is_empty()
+                is_empty && before.iter().chain(after).all(|it| it.kind == VersionKind::Folder)
             }
-        }
-    };
-    // Looking for a folder's entries takes a pass over the changes, so only so many are looked at.
-    let others = diff.files.iter().filter(|_| diff.files.len() <= 5000).filter(beyond_a_patch);
-    lines.extend(others.map(|change| Line::note("also", rows::path(change), detail(change))));
+        };
+        lines.extend(is_beyond_a_patch.then(|| Line::note("also", rows::path(change), detail(change))));
+    }
     // `git apply` passes over these lines, and none can begin a patch of its own.
     put(output::columns(&lines).lines().map(|line| format!("# {line}\n")).collect())?;
     let contents = past.store.contents()?;

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use rumpus_checkpoint::{Collected, Retention, Store};
+use rumpus_checkpoint::{Collected, Retention};
 use rumpus_config::{Dirs, Project};
 use rumpus_error::{Context, Error, Result};
 use rumpus_home::Home;
@@ -79,7 +79,7 @@ fn collect(dirs: &Dirs, folder: &Path, args: &Args) -> Result<Option<Row>> {
     // A power loss can leave the file empty, and that must not pass for a project that is gone.
     let project =
         root.map(|root| past::at(dirs, &root)).filter(|project| project.root_state_dir(dirs) == folder);
-    let store = state.metadata(STORE)?.map(|_| Store::open(&folder.join(STORE))).transpose()?;
+    let store = state.metadata(STORE)?.map(|_| past::open(&folder.join(STORE))).transpose()?;
     let gone = match &project {
         Some(project) if is_gone(&project.root, args.force) => {
             Remote::find(dirs, |_, id| id == project.id)?.next().is_none().then_some(project)

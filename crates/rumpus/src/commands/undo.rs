@@ -18,6 +18,7 @@ use crate::{output, prompt};
 const MOST_LISTED: usize = 40;
 /// A shorter word is too likely a file's name.
 const SHORTEST_ID: usize = 4;
+const WHOLE_ID: usize = 8;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,7 +58,9 @@ pub(super) fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     let mut words = args.words.as_slice();
     let mut run = None;
     if let Some(word) = words.first().and_then(|word| word.to_str()).filter(|word| word.len() >= SHORTEST_ID)
-        && past.store.history()?.iter().any(|run| run.id.starts_with(word))
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (word.len() == WHOLE_ID && !past.project.cwd.join(word).exists()
+            || past.store.history()?.iter().any(|run| run.id.starts_with(word)))
     {
         (run, words) = (Some(word), &words[1..]);
     }
@@ -78,10 +81,10 @@ pub(super) fn carry_out(invocation: &Invocation, past: &Past, plan: &Plan, how: 
 
     let asks = !how.yes && !how.dry_run && prompt::is_possible() && !plan.diff.is_empty();
     let refusal = refusal(plan, &exposed, how.force);
-    let mut steps = listing::steps(plan);
     if how.dry_run && !how.json {
-        output::data(output::columns([&listing::title(plan)].into_iter().chain(&steps)))?;
+        output::data(output::columns([&listing::title(plan)].into_iter().chain(&listing::steps(plan))))?;
     } else if asks && refusal.is_none() {
+        let mut steps = listing::steps(plan);
         let more = steps.len().saturating_sub(MOST_LISTED);
         steps.truncate(MOST_LISTED);
         steps.extend(

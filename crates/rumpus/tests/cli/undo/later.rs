@@ -42,11 +42,12 @@ fn overlapping_runs_and_a_live_box_are_named() {
     let world = world();
     let up = rumpus(&world, "up").ok().to_owned();
     rumpus(&world, "exec touch from-up").ok();
-    world.in_box("touch from-run").ok();
+    let ran = world.in_box("touch from-run");
     let history = json(&world, "history");
     assert_eq!((&history[0]["id"], &history[0]["state"]), (&up.as_str().into(), &"live".into()));
 
     let run = history[1]["id"].as_str().unwrap();
+    ran.says(&format!("rumpus undo {run}")).ok();
     let said = squeezed(&rumpus(&world, &format!("undo {run}")).stderr);
     assert!(said.contains(&format!("overlap {up} ")) && said.contains(&format!("live box {up} ")), "{said}");
     assert_eq!(rumpus(&world, "exec ls").ok(), "README.md\nfrom-up");

@@ -83,6 +83,7 @@ fn paths_are_relative_to_the_current_folder_and_runs_go_back_one_by_one() {
     world.rumpus(["undo", &first[..5], "a", "../c"]).current_dir(world.path("sub")).run().ok();
     assert_eq!(world.on_host("cat sub/* d; ls").ok(), "a0b1d2README.md\nd\nsub");
     rumpus(&world, "undo README.md").says("changed nothing").fails(125);
+    rumpus(&world, "undo 0123abcd").says("no run").fails(125);
     rumpus(&world, "undo ../other").says("not in the project").fails(125);
 
     let listed = rumpus(&world, "undo --dry-run");
