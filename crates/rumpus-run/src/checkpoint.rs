@@ -17,7 +17,8 @@ use rumpus_error::Result;
 use rumpus_tree::Folder;
 use tokio::task::JoinHandle;
 
-pub use self::report::{count, totals_text, uncovered};
+pub use self::report::{count, review, totals_text, uncovered};
+pub use self::touched::Touched;
 pub(crate) use self::touched::Watch;
 use crate::{Line, Plan, Work};
 
@@ -173,7 +174,7 @@ impl Checkpoints {
         let touched = self.watch.touched(plan);
 
         lines.extend(report::changed(&diff, named));
-        lines.extend(report::review(plan, &diff, &touched));
+        lines.extend(review(&plan.dirs, &plan.project.root, plan.repository.as_ref(), &diff, &touched));
         if is_recorded {
             lines.extend(report::skipped(&diff, &self.watch.folders, &touched));
         }

@@ -112,8 +112,8 @@ impl Live {
         let listener = Server::bind(plan, stays_up)?;
         let ready = sandbox.seal().await?;
 
-        let checkpoints = before.launch(plan);
         let network = opening.open(plan, sandbox.handle(), ready)?;
+        let checkpoints = before.launch(plan);
         let spawner = Spawner::new(sandbox.handle().clone(), plan.environment.clone());
         let over = Arc::new(Notify::new());
         let server = listener.serve(plan, spawner.clone(), network.clone());

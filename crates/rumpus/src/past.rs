@@ -1,6 +1,6 @@
 //! Finds the checkpoints of the project that the user is in, whatever a run has left of it.
 //!
-//! It reads nothing in the project: `.git`, `.rumpus.toml` and the current folder itself may be gone.
+//! It needs nothing of the project: `.git`, `.rumpus.toml` and the current folder itself may be gone.
 
 pub(crate) mod rows;
 
@@ -13,6 +13,7 @@ use rumpus_error::{Context, Result};
 use rumpus_run::checkpoint::STORE;
 use rumpus_run::{Line, quote};
 use rumpus_tree::Route;
+use rumpus_tree::git::Repository;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::invocation::Invocation;
@@ -21,6 +22,8 @@ use crate::output;
 pub(crate) struct Past {
     pub(crate) project: Project,
     pub(crate) store: Store,
+    /// `None` too if a run has broken it.
+    pub(crate) repository: Option<Repository>,
 }
 
 impl Past {
@@ -46,7 +49,7 @@ impl Past {
             if store.has_history()? {
                 let named = (!is_usual).then(|| Line::urgent("project", quote(&root), ""));
                 output::lines(named.as_slice(), false);
-                return Ok(Some(Self { project, store }));
+                return Ok(Some(Self { project, store, repository: Repository::at(&root).ok().flatten() }));
             }
         }
         Ok(None)

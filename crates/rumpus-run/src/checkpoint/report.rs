@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rumpus_checkpoint::{Diff, LeftOutChange, Reason, RefChange, Totals, VersionKind};
+use rumpus_config::Dirs;
 use rumpus_guard::{Changed, Now};
 use rumpus_tree::Kind;
+use rumpus_tree::git::Repository;
 
 use super::touched::Touched;
 use crate::report::some_of;
-use crate::{Line, Plan, quote};
+use crate::{Line, quote};
 
 /// Of one kind of finding, this many get a line each.
 const MOST_LINES: usize = 5;
@@ -70,7 +72,13 @@ fn ref_event(change: &RefChange) -> String {
 }
 
 /// Every changed file that the host's tools run by themselves.
-pub(super) fn review(plan: &Plan, diff: &Diff, touched: &[Touched]) -> Vec<Line> {
+pub fn review(
+    dirs: &Dirs,
+    root: &Path,
+    repository: Option<&Repository>,
+    diff: &Diff,
+    touched: &[Touched],
+) -> Vec<Line> {
     let mut changes = Vec::new();
     for change in &diff.files {
         let now = match &change.after {
@@ -95,12 +103,11 @@ pub(super) fn review(plan: &Plan, diff: &Diff, touched: &[Touched]) -> Vec<Line>
         return Vec::new();
     }
 
-    let home = &plan.dirs.home;
-    let xdg = plan.dirs.config.parent().unwrap_or(home);
-    let settings = rumpus_guard::git_settings(home, xdg, plan.repository.as_ref());
+    let xdg = dirs.config.parent().unwrap_or(&dirs.home);
+    let settings = rumpus_guard::git_settings(&dirs.home, xdg, repository);
     // Grouped by reason, so that a thousand harmless ones cannot push another kind off the screen.
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for concern in rumpus_guard::review(&changes, &plan.project.root, &settings) {
+    for concern in rumpus_guard::review(&changes, root, &settings) {
         by_reason.entry(concern.why).or_default().push(quote(&concern.path));
     }
     let mut lines = Vec::new();

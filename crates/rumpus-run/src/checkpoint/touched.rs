@@ -21,7 +21,8 @@ pub(crate) struct Watch {
     pub(super) folders: Vec<PathBuf>,
 }
 
-pub(super) struct Touched {
+/// An entry that a run changed, or that came to its place during the run.
+pub struct Touched {
     pub path: PathBuf,
     pub kind: Kind,
     pub target: Option<PathBuf>,

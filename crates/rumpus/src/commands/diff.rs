@@ -3,11 +3,11 @@
 mod screen;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::Path;
 
 use rumpus_checkpoint::{Binary, Change, Lines, RunDiff, Version, VersionKind};
+use rumpus_config::Dirs;
 use rumpus_error::{Context, Error, Result};
-use rumpus_run::checkpoint::totals_text;
+use rumpus_run::checkpoint::{review, totals_text};
 use rumpus_run::{Line, quote};
 use rumpus_tree::Folder;
 use rumpus_tree::git::{Repository, parse_config};
@@ -47,25 +47,38 @@ pub(super) fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     }
     if !io::stdout().is_terminal() {
         let mut out = BufWriter::with_capacity(64 << 10, Pipe);
-        let binary = if uses_sha256(&past.project.root) { Binary::CarrySha256 } else { Binary::Carry };
-        write(&past, &shown, args.stat, binary, &mut out)?;
+        let binary = if past.repository.as_ref().is_some_and(uses_sha256) {
+            Binary::CarrySha256
+        } else {
+            Binary::Carry
+        };
+        write(&invocation.dirs, &past, &shown, args.stat, binary, &mut out)?;
         return out.flush().cannot("write the output");
     }
 
     let mounts = past.store.history()?.into_iter().flat_map(|run| run.writable_mounts);
-    let git = Repository::at(&past.project.root).ok().flatten().map(|repository| repository.common_dir);
+    let git = past.repository.as_ref().map(|repository| repository.common_dir.clone());
     let writable: Vec<_> = mounts.chain(git).chain([past.project.root.clone()]).collect();
     let mut screen = Screen::new(pager::start(&invocation.dirs, &writable));
-    let written = write(&past, &shown, args.stat, Binary::Mention, &mut screen);
+    let written = write(&invocation.dirs, &past, &shown, args.stat, Binary::Mention, &mut screen);
     screen.close(written)
 }
 
-fn write(past: &Past, shown: &RunDiff, stat: bool, binary: Binary, out: &mut dyn Write) -> Result<()> {
+fn write(
+    dirs: &Dirs,
+    past: &Past,
+    shown: &RunDiff,
+    stat: bool,
+    binary: Binary,
+    out: &mut dyn Write,
+) -> Result<()> {
     let RunDiff { run, totals, diff } = shown;
     let mut put = |text: String| out.write_all(text.as_bytes()).cannot("write the output");
     let mut lines = vec![Line::note("run", &run.id, rows::command(run))];
     lines.extend(rows::doubts(run));
     lines.extend(diff.repositories.iter().flat_map(rows::repository));
+    // A run that was killed, or whose terminal closed, has had no other way to name these.
+    lines.extend(review(dirs, &past.project.root, past.repository.as_ref(), diff, &[]));
     lines.extend(diff.left_out.iter().filter_map(|left| {
         Some(Line::note("skipped", format!("{} {}", quote(&left.path), left.change?), left.reason))
     }));
@@ -114,10 +127,10 @@ fn detail(change: &Change) -> String {
 }
 
 /// A binary patch names its versions by the repository's kind of id.
-fn uses_sha256(root: &Path) -> bool {
+fn uses_sha256(repository: &Repository) -> bool {
     let settings = || {
-        let common = Repository::at(root).ok()??.common_dir;
-        parse_config(&Folder::open_real(&common).ok()??.read("config", 16 << 20).ok()??, &common).ok()
+        let common = &repository.common_dir;
+        parse_config(&Folder::open_real(common).ok()??.read("config", 16 << 20).ok()??, common).ok()
     };
     settings().is_some_and(|all| {
         all.iter().any(|(key, value)| key == "extensions.objectformat" && value == "sha256")

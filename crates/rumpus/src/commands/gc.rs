@@ -56,10 +56,13 @@ pub(super) fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     rows.sort_by(|a, b| a.project.cmp(&b.project));
     for row in &rows {
         let Collected { runs_removed, bytes_freed, .. } = row.collected;
+        let why = match runs_removed {
+            _ if row.gone => ": its folder is gone".into(),
+            0 => String::new(),
+            _ => format!(": {}", count(runs_removed as u64, "old run")),
+        };
         if bytes_freed > 0 || runs_removed > 0 {
-            let why =
-                if row.gone { "its folder is gone".into() } else { count(runs_removed as u64, "old run") };
-            lines.push(Line::note("freed", &row.project, format!("{}: {why}", size(bytes_freed))));
+            lines.push(Line::note("freed", &row.project, size(bytes_freed) + &why));
         }
         let advice = format!("{} is gone; `rumpus gc --force` forgets its home", row.project);
         lines.extend(row.home.iter().map(|home| Line::note("home", home, &advice)));

@@ -70,10 +70,11 @@ pub(super) async fn run(invocation: &Invocation, args: &Args) -> Result<u8> {
 
 async fn supervise(invocation: &Invocation, mut plan: Plan) -> Result<u8> {
     plan.progress = crate::progress::display(invocation);
-    rustix::process::setsid().cannot("leave the terminal")?;
     let run = Run::start(plan, true).await?;
     output::lines(&run.plan.notices, invocation.place.quiet);
     let wait = async {
+        // Until now, Ctrl-C has been able to stop a long first checkpoint.
+        rustix::process::setsid().cannot("leave the terminal")?;
         let mut signals = Signals::catch(false)?;
         let null = fs::OpenOptions::new().write(true).open("/dev/null").at("open", "/dev/null")?;
         rustix::stdio::dup2_stderr(&null).cannot("leave the terminal")?;

@@ -29,6 +29,15 @@ fn piped_it_is_a_patch_that_git_applies_whatever_the_names() {
 }
 
 #[test]
+fn a_binary_patch_applies_in_a_sha256_repository() {
+    let world = world();
+    world.on_host("rm -rf .git; git init -q --object-format=sha256; printf 'a\\0' > binary").ok();
+    world.in_box("printf 'b\\0' > binary").ok();
+    world.on_host("$RUMPUS diff | git apply --reverse").ok();
+    assert_eq!(world.read("binary"), "a\0");
+}
+
+#[test]
 fn commits_are_shown_as_such() {
     let world = world();
     world.in_box("echo more >> README.md; git commit -qam 'Say more'; git branch side; mkdir empty").ok();

@@ -24,12 +24,14 @@ fn a_run_whose_rumpus_was_killed_can_be_undone() {
     let world = world();
     world.write("untracked", "mine");
     let before = tree(&world.project);
-    let mut run =
-        world.in_background("rm -rf untracked .git/objects; echo bad > README.md; touch done; exec sleep 60");
+    let mut run = world.in_background(
+        "rm -rf untracked .git/objects; echo bad > README.md; touch .envrc done; exec sleep 60",
+    );
     eventually("the damage is done", || world.path("done").exists());
     run.signal(Signal::KILL);
     run.wait();
     assert_eq!(json(&world, "history")[0]["state"], "crashed");
+    assert!(super::squeezed(rumpus(&world, "diff --stat").ok()).contains("\nreview .envrc "));
     rumpus(&world, "undo").says("was cut off").ok();
     assert_holds(&world.project, &before);
 }
@@ -61,10 +63,19 @@ fn a_long_checkpoint_shows_progress_and_ctrl_c_starts_nothing() {
     // 64 GB to read, in 32 MB of disk.
     let file = world.write("huge/0", vec![1; 32 << 20]);
     (1..2000).for_each(|n| std::fs::hard_link(&file, world.path(&format!("huge/{n}"))).unwrap());
-    let mut terminal = Terminal::start(&world.boxed(&[], "touch ran"));
-    terminal.expect("saved so far");
-    terminal.send("\x03");
-    assert_eq!(terminal.wait(), None);
+    for command in [world.boxed(&[], "touch ran"), world.rumpus(["up"])] {
+        let mut terminal = Terminal::start(&command);
+        terminal.expect("saved so far");
+        terminal.send("\x03");
+        assert_eq!(terminal.wait(), None);
+    }
+    let supervisor = format!("{} up --supervise", world.program.display());
+    let is_ours = |process: std::fs::DirEntry| {
+        let line = std::fs::read_to_string(process.path().join("cmdline")).unwrap_or_default();
+        line.replace('\0', " ").trim() == supervisor
+            && process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == world.project)
+    };
+    eventually("the supervisor has ended", || !std::fs::read_dir("/proc").unwrap().flatten().any(is_ours));
     std::fs::remove_dir_all(world.path("huge")).unwrap();
     assert_eq!(world.in_box("ls").ok(), "README.md");
     assert_eq!(json(&world, "history"), serde_json::json!([]));
@@ -90,8 +101,9 @@ fn with_no_room_for_a_checkpoint_the_run_does_not_start() {
 #[ignore = "needs unshare"]
 fn a_run_that_fills_the_stores_disk_can_be_undone_once_there_is_room() {
     let world = world();
-    let script = "$RUMPUS run sh -c 'rm README.md; head -c 3000000 /dev/urandom > big'; $RUMPUS undo; echo $?
-        mount -o remount,size=9m ~/.local/state; $RUMPUS undo; ls";
+    let script = "head -c 1200000 /dev/zero > ~/.local/state/filler
+        $RUMPUS run sh -c 'rm README.md; head -c 1200000 /dev/urandom > big'; $RUMPUS undo; echo $?
+        rm ~/.local/state/filler; $RUMPUS undo; ls";
     let ran = on_a_small_disk(&world, "~/.local/state", script);
     assert_eq!(ran.says("can still be undone").ok(), "125\nREADME.md");
 }
