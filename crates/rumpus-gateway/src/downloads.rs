@@ -21,9 +21,13 @@ pub(crate) fn may_log_in(method: &Method, path: &str, below: &str) -> Result<boo
         };
     }
     let decoded = percent_decode_str(path).decode_utf8_lossy();
-    let climbs =
-        decoded.contains("/..") || decoded.contains(['%', '\\', ';']) || decoded.contains(char::is_control);
-    Ok(path.starts_with(below) && !climbs)
+    let may_climb = ["/.", "//", "%", "\\", ";"].iter().any(|sign| decoded.contains(sign))
+        || decoded.contains(char::is_control);
+    // Below `-/`, an npm registry has the account and its tokens.
+    let is_account = decoded
+        .strip_prefix(&*percent_decode_str(below).decode_utf8_lossy())
+        .is_none_or(|rest| rest.starts_with("-/"));
+    Ok(path.starts_with(below) && !may_climb && !is_account)
 }
 
 #[cfg(test)]
@@ -34,9 +38,16 @@ mod tests {
     fn only_downloads_below_the_mirror_log_in() {
         let get = |path| may_log_in(&Method::GET, path, "/npm/").unwrap();
         assert!(get("/npm/@scope%2fname") && get("/npm/a/-/a-1.0.0%2Bb.tgz"));
-        for path in
-            ["/api/user", "/npmx/a", "/npm/../api", "/npm/%2e%2E/api", "/npm/%252e%252e/", "/npm/a%2f..%2f.."]
-        {
+        for path in [
+            "/api/user",
+            "/npm/%2d/whoami",
+            "/npm//-/whoami",
+            "/npmx/a",
+            "/npm/../api",
+            "/npm/%2e%2E/api",
+            "/npm/%252e%252e/",
+            "/npm/a%2f..%2f..",
+        ] {
             assert!(!get(path), "{path}");
         }
         assert!(may_log_in(&Method::PUT, "/npm/a", "/npm/").is_err());

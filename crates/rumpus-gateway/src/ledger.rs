@@ -153,7 +153,12 @@ impl<S: Duplex> AsyncRead for Metered<S> {
         buf: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let before = buf.filled().len();
-        ready!(Pin::new(&mut self.0).poll_read(cx, buf))?;
+        match ready!(Pin::new(&mut self.0).poll_read(cx, buf)) {
+            // Many servers end TLS without saying so, and clients accept that. HTTP's own framing still
+            // shows a body that was cut short.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
+            outcome => outcome?,
+        }
         self.1.received(buf.filled().len() - before);
         Poll::Ready(Ok(()))
     }

@@ -58,6 +58,10 @@ pub(crate) fn add(plan: &mut crate::Plan, work: &Work) -> Result<()> {
     }
     plan.gateway.network = network;
     plan.gateway.upstream = Upstream::from_env(|name| std::env::var(name).ok());
+    if let Work::Shell { .. } = work {
+        let installed = plan.agents.iter().flat_map(|(_, launch)| &launch.login_ports);
+        plan.network.login_ports = installed.copied().collect();
+    }
     login::add_browser(plan);
 
     let files = UsersFiles::of(plan);
@@ -65,4 +69,10 @@ pub(crate) fn add(plan: &mut crate::Plan, work: &Work) -> Result<()> {
     certificates::find(plan, &files, roots);
     ssh::add(plan, &files, work)?;
     secrets::add_users(plan)
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

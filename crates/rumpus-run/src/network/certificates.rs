@@ -58,10 +58,13 @@ pub(super) fn add(plan: &mut Plan, authority: Option<&str>) {
         others.map(|path| certificates_pem(path)).chain(authority.map(String::from)).collect::<String>(),
     );
     let bundle = system.clone().unwrap_or_else(|| own.path().into());
-    ROOT_VARIABLES.into_iter().for_each(|name| plan.set_variable(name, &bundle));
-    // Node has the public roots already, and would parse them all at each start.
-    if !names_system {
-        plan.set_variable("NODE_EXTRA_CA_CERTS", own.path());
+    for name in ROOT_VARIABLES {
+        // Node has the public roots already, and would parse them all at each start.
+        let path =
+            if name == "NODE_EXTRA_CA_CERTS" && !names_system { own.path().into() } else { bundle.clone() };
+        if !plan.policy().environment.contains_key(name) {
+            plan.set_variable(name, path);
+        }
     }
     if !own.text.is_empty() {
         let appended = Content::Appended(format!("\n{}", own.text));

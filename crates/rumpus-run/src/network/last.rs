@@ -1,7 +1,7 @@
 //! The ledger of a project's last run, kept for `rumpus net`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rumpus_config::{Dirs, Project};
 use rumpus_error::{Context, Result};
@@ -24,7 +24,7 @@ impl Ledger {
     }
 
     pub(super) fn keep(&self, state: &Path) -> Result<()> {
-        let path: PathBuf = state.join(NAME);
+        let path = state.join(NAME);
         if self.entries.is_empty() {
             let _ = fs::remove_file(path);
             return Ok(());

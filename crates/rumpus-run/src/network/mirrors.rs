@@ -151,7 +151,6 @@ impl Mirrors<'_> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -176,7 +175,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::network::seeded())]
 
         #[test]
         fn no_password_reaches_the_address(before in "[a1:@%?#é ]{0,5}", after in "[a1:/@%?#é ]{0,5}z") {

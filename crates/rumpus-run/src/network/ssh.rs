@@ -22,6 +22,7 @@ use identity::Identity;
 /// The box can write the remotes, and each tells it a little about the user's settings.
 const MOST_REMOTES: usize = 16;
 const LARGEST_GIT_CONFIG: u64 = 1 << 20;
+const INCLUDED: &str = "/etc/ssh/ssh_config.d";
 const SYSTEM_CONFIGS: [&str; 2] = ["/etc/ssh/ssh_config", "/usr/etc/ssh/ssh_config"];
 
 /// Who signs for the box.
@@ -56,7 +57,8 @@ pub(super) fn add(plan: &mut Plan, files: &UsersFiles, work: &Work) -> Result<()
         known += &(read("known_hosts_agents") + "\n");
     }
     if plan.policy().ssh_agent {
-        let socket = std::env::var_os("SSH_AUTH_SOCK").and_then(|path| files.resolve(Path::new(&path)));
+        let socket =
+            std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| files.resolve(path).is_some());
         if socket.is_none() {
             let advice = "the box has no agent to ask; start `ssh-agent`, and add your key with `ssh-add`";
             plan.notices.push(Line::urgent("unset", "SSH_AUTH_SOCK", advice));
@@ -65,6 +67,10 @@ pub(super) fn add(plan: &mut Plan, files: &UsersFiles, work: &Work) -> Result<()
         add_remotes(plan, files, &mut settings, &mut known);
     }
     if plan.network.signers.is_empty() {
+        // In a box root's files seem to be nobody's, and ssh refuses to run if it is to include one.
+        if Path::new(INCLUDED).read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            plan.sandbox.covers.push(Cover::blank(INCLUDED));
+        }
         return Ok(());
     }
     let known = File::text("ssh/known_hosts", known);
@@ -131,6 +137,8 @@ fn host_of(url: &str) -> Option<(String, Option<u16>)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -139,6 +147,15 @@ mod tests {
         assert_eq!(host_of("ssh://git@example.com:2222/shop"), Some(("example.com".into(), Some(2222))));
         for url in ["https://example.com/a", "../a:b", "*:a", "-oProxyCommand=x:a", "a\nHost b:c", "/srv/a"] {
             assert_eq!(host_of(url), None, "{url}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::network::seeded())]
+
+        #[test]
+        fn no_remote_can_add_to_sshs_settings(url in "(ssh://)?[a1.@:/ *\n\"%é-]{0,12}") {
+            prop_assert!(host_of(&url).is_none_or(|(host, _)| host.chars().all(|c| "a1.-sh".contains(c))));
         }
     }
 }

@@ -86,8 +86,10 @@ pub(super) async fn remove(
 ) -> Result<()> {
     let file = project.private_file(&invocation.dirs);
     let of_list = |rules: Rules| if list == List::Allow { rules.allow } else { rules.deny };
-    let (private, standing) =
-        (of_list(Rules::read(&file)?), of_list(invocation.settings(project)?.standing_rules));
+    let private = of_list(Rules::read(&file)?);
+    // A box must not be able to keep its grant by breaking .rumpus.toml.
+    let standing =
+        of_list(invocation.settings(project).map(|settings| settings.standing_rules).unwrap_or_default());
     if let Some(rule) = rules.iter().find(|rule| !private.contains(rule)) {
         return Err(Error::new(format_args!("{rule} is not in `{}` of {}", list.key(), file.display()))
             .hint("`rumpus config` lists the rules, each with its file"));

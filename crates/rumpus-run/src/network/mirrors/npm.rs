@@ -102,6 +102,8 @@ fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Vec<(String, 
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -110,5 +112,14 @@ mod tests {
         let pairs = parse(text, |name| (name == "SET").then(|| "1".into()));
         let pairs: Vec<_> = pairs.iter().map(|(key, value)| format!("{key} {value}")).collect();
         assert_eq!(pairs, ["registry http://a/#", "x 1y", "b YQ=="]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::network::seeded())]
+
+        #[test]
+        fn no_noise_is_read_into_a_later_line(noise in "[a=;#é'\"${}? \r\n]{0,20}") {
+            prop_assert_eq!(parse(&format!("{noise}\nk=v"), |_| Some("x".into())).pop(), Some(("k".into(), "v".into())));
+        }
     }
 }

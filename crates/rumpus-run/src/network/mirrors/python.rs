@@ -143,6 +143,8 @@ fn carry_index(mirrors: &mut Mirrors<'_>, name: Option<&str>, url: &str) -> Opti
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -153,5 +155,14 @@ mod tests {
             pairs,
             ["global.index-url http://a", "global.extra-index-url  http://b http://d", "x.k v"]
         );
+    }
+
+    proptest! {
+        #![proptest_config(crate::network::seeded())]
+
+        #[test]
+        fn no_noise_is_read_into_a_later_section(noise in "[a=:;#é\\[\\] \t\r\n]{0,20}") {
+            prop_assert_eq!(parse(&format!("{noise}\n[s]\nk=v")).pop(), Some(("s.k".into(), "v".into())));
+        }
     }
 }

@@ -144,6 +144,8 @@ fn fits(pattern: &str, name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -164,5 +166,15 @@ mod tests {
     fn patterns_fit_whole_names() {
         assert!(fits("*", "") && fits("a*b?d", "aXbbcd") && fits("*.example", "a.EXAMPLE"));
         assert!(!fits("a", "ab") && !fits("?", "") && !fits("a*b", "abc") && !fits("b*", "ab"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::network::seeded())]
+
+        #[test]
+        fn no_noise_is_read_into_a_later_block(noise in "(Host |Match |Include |[a*!?=#é\" \t\n]){0,20}") {
+            let settings: Vec<_> = format!("{noise}\nHost a\nPort 7").lines().filter_map(setting).collect();
+            prop_assert_eq!(Host::of(&settings, "a").known_as(None), "[a]:7");
+        }
     }
 }

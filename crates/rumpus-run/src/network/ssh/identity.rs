@@ -61,10 +61,12 @@ impl Identity {
         for line in keeper.process.stdout.take().into_iter().flat_map(|pipe| BufReader::new(pipe).lines()) {
             match line.cannot("hear from ssh-add")? {
                 line if line == "ready" => return Ok(keeper),
-                line => said.extend((!line.starts_with('@')).then_some(line)),
+                line if line.starts_with('@') || line.starts_with("Enter passphrase") => {}
+                line => said.push(line),
             }
         }
-        let cause = said.into_iter().next().unwrap_or_else(|| "it needs a passphrase and a terminal".into());
+        let cause =
+            said.into_iter().next().unwrap_or_else(|| "it needs its passphrase, typed at a terminal".into());
         Err(cause).at("load the key", &self.key)
     }
 }

@@ -27,11 +27,22 @@ fn hashes_to(host: &str, names: &str) -> Option<bool> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
     fn no_other_host_and_no_comment_comes_along() {
         let text = "b,a k1 A me@home\r\n#x,a k2 B\n@revoked * k3 C\nab k4 D\n|1|x\n";
         assert_eq!(lines_of(text, "a"), "a k1 A\n@revoked a k3 C\n");
+    }
+
+    proptest! {
+        #![proptest_config(crate::network::seeded())]
+
+        #[test]
+        fn every_line_is_about_the_one_host(text in "([ab*,!é= \n#]|\\|1\\||\\||@x ){0,30}") {
+            prop_assert!(lines_of(&text, "a").lines().all(|line| line.trim_start_matches("@x ").starts_with("a ")));
+        }
     }
 }
