@@ -32,6 +32,8 @@ pub struct Hidden {
     /// Live sockets, and folders that cannot be searched but that the box could open.
     for_now: Vec<PathBuf>,
     memory: Memory,
+    /// The `.git` entries that the search met.
+    pub(crate) repositories: Vec<PathBuf>,
 }
 
 impl Hidden {
@@ -40,11 +42,15 @@ impl Hidden {
         let root = Folder::open(&plan.project.root)?;
         let (rules, ignores) = (Rules::new(plan.policy()), Ignores::new(&root));
         let memory = Memory::load(&plan.dirs, &plan.project)?;
-        let mut hidden = Self { files: memory.locate(&root, &rules)?, for_now: Vec::new(), memory };
+        let files = memory.locate(&root, &rules)?;
+        let mut hidden = Self { files, for_now: Vec::new(), memory, repositories: Vec::new() };
         if let Some(path) = hidden.files.keys().find(|path| ignores.is_tracked(path)) {
             return Err(tracked(path));
         }
-        for (path, kind, reason) in (Search { root: &root, rules: &rules, ignores: &ignores }).run(before) {
+        let met = std::sync::Mutex::default();
+        let found = Search { root: &root, rules: &rules, ignores: &ignores, repositories: &met }.run(before);
+        hidden.repositories = met.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        for (path, kind, reason) in found {
             let Some(reason) = reason else {
                 hidden.for_now.extend((kind == Kind::Folder || has_listener(&root, &path)).then_some(path));
                 continue;

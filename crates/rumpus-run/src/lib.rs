@@ -8,6 +8,7 @@ pub mod attach;
 mod briefing;
 pub mod checkpoint;
 pub mod control;
+pub mod guard;
 mod hide;
 mod household;
 mod mount_points;

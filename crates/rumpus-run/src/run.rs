@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 
 use crate::checkpoint::{Before, Checkpoints};
 use crate::control::Server;
+use crate::guard::{self, Guarding};
 use crate::household::{self, Household};
 use crate::network::{Network, Opening};
 use crate::plan::OUTPUT;
@@ -32,6 +33,7 @@ struct Live {
     server: Server,
     household: Option<Household>,
     checkpoints: Checkpoints,
+    guarding: Guarding,
     /// Told when the box has ended.
     over: Arc<Notify>,
 }
@@ -57,7 +59,7 @@ impl Run {
 
     /// Ends every process in the box, and returns the report.
     pub async fn finish(self) -> Vec<Line> {
-        let Self { mut plan, hold, live } = self;
+        let Self { mut plan, hold, mut live } = self;
         let mut report = Vec::new();
         let (sandbox, outcome) = live.supervisor.stop().await.unzip();
         report.extend(outcome.and_then(Result::err).map(Line::warning));
@@ -75,7 +77,10 @@ impl Run {
             )),
             released => report.extend(released.err().map(Line::warning)),
         }
-        report.splice(..0, live.checkpoints.finish(&plan));
+        live.guarding.sweep(&plan);
+        let mut changes = live.checkpoints.finish(&plan);
+        changes.extend(live.guarding.finish(&plan, !changes.is_empty()));
+        report.splice(..0, changes);
         report.extend(output_line(&plan));
         report.extend(live.network.close());
         report.append(&mut plan.report);
@@ -100,11 +105,13 @@ impl Live {
             Rlimit { current: open_files.maximum, ..open_files },
         );
         let mut notices = household::bring(plan, &home);
+        notices.extend(guard::recover(&plan.dirs, &plan.project));
         let before = Before::take(plan)?;
         let hidden = Hidden::find(plan, Some(&before))?;
         hidden.remember(plan)?;
         notices.extend(hidden.notice());
         let briefing = briefing::text(plan, &hidden);
+        let guarding = Guarding::start(plan, &hidden, &mut sandbox, &mut notices)?;
         sandbox.cover(&hidden.covers(plan))?;
         sandbox.write(&plan.git.files(&hidden)?)?;
         sandbox.write(&[File::text("README", briefing.as_str())])?;
@@ -114,13 +121,14 @@ impl Live {
 
         let network = opening.open(plan, sandbox.handle(), ready)?;
         let checkpoints = before.launch(plan);
+        let guarding = guarding.launch();
         let spawner = Spawner::new(sandbox.handle().clone(), plan.environment.clone());
         let over = Arc::new(Notify::new());
         let server = listener.serve(plan, spawner.clone(), network.clone());
         let ended = Arc::clone(&over);
         let supervisor = Supervisor::start(sandbox, network.clone(), move || ended.notify_one());
         plan.notices.append(&mut notices);
-        Ok(Self { spawner, supervisor, network, server, household, checkpoints, over })
+        Ok(Self { spawner, supervisor, network, server, household, checkpoints, guarding, over })
     }
 }
 

@@ -11,6 +11,7 @@ mod doctor;
 mod down;
 mod exec;
 mod gc;
+mod guard;
 mod history;
 mod launch;
 mod local;
@@ -63,6 +64,8 @@ pub(crate) enum Command {
     Redo(undo::How),
     /// List the runs that changed the project
     History(history::Args),
+    /// List what was taken out of git's files, and put it back
+    Guard(guard::Args),
     /// Let the project's boxes reach a host, now and from now on
     Allow(allow::Args),
     /// Keep the project's boxes from a host, now and from now on
@@ -124,6 +127,7 @@ pub(crate) async fn run(invocation: Invocation, command: Option<Command>) -> Res
         Some(Command::Undo(args)) => undo::run(invocation, &args),
         Some(Command::Redo(args)) => redo::run(invocation, &args),
         Some(Command::History(args)) => history::run(invocation, &args),
+        Some(Command::Guard(args)) => guard::run(invocation, &args),
         Some(Command::Gc(args)) => gc::run(invocation, &args),
         Some(Command::Setup) => setup::run(invocation),
         Some(Command::Shims(args)) => shims::run(invocation, &args),

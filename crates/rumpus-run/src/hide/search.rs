@@ -19,6 +19,8 @@ pub(super) struct Search<'a> {
     pub root: &'a Folder,
     pub rules: &'a Rules,
     pub ignores: &'a Ignores<'a>,
+    /// The `.git` entries met on the way, which the guard would otherwise walk the project for.
+    pub repositories: &'a Mutex<Vec<PathBuf>>,
 }
 
 impl Search<'_> {
@@ -63,7 +65,7 @@ impl Search<'_> {
 
     /// Leaves in `entries` the folders that are still to be searched.
     fn visit(&self, folder: &Path, entries: &mut Vec<(impl AsRef<OsStr>, Kind)>, found: &Mutex<Vec<Match>>) {
-        let Self { root, rules, ignores } = self;
+        let Self { root, rules, ignores, repositories } = self;
         let tagged = entries.iter().any(|(name, _)| name.as_ref() == CACHE_TAG);
         let is_bulk = folder.ends_with(".git/objects")
             || folder.ends_with("node_modules")
@@ -72,6 +74,9 @@ impl Search<'_> {
             return entries.clear();
         }
         entries.retain(|(name, kind)| {
+            if name.as_ref().eq_ignore_ascii_case(".git") {
+                repositories.lock().unwrap_or_else(PoisonError::into_inner).push(folder.join(name.as_ref()));
+            }
             if *kind != Kind::Socket && !rules.may_match(name.as_ref()) {
                 return true;
             }

@@ -104,10 +104,11 @@ pub(super) fn carry_out(invocation: &Invocation, past: &Past, plan: &Plan, how: 
         return Err(Error::new("stopped, with nothing changed"));
     }
 
-    let applied = past.store.apply(plan);
+    let (applied, taken_out) = rumpus_run::guard::around(dirs, &past.project, || past.store.apply(plan));
     // Even half an undo can have moved a hidden file.
     let mut lines: Vec<_> = Hidden::trace(dirs, &past.project).err().map(Line::warning).into_iter().collect();
     lines.splice(..0, applied.iter().flat_map(|outcome| listing::outcome(plan, outcome)));
+    lines.extend(taken_out);
     output::lines(&lines, quiet);
     let outcome = applied?;
     if how.json {
