@@ -43,8 +43,8 @@ pub(crate) struct Baseline {
     /// Settings files and pointers, to put back if a box wrecks them.
     pub originals: BTreeMap<OsString, Entry>,
     pub facts: BTreeSet<(OsString, Fact)>,
-    /// Hooks that the box sees read-only, each with the inode of the folder that the cover depends on.
-    pub sealed: BTreeSet<(OsString, u64)>,
+    /// Hooks that the box sees read-only, each with the inode and birth of the folder that the cover depends on.
+    pub sealed: BTreeSet<(OsString, u64, Option<i64>)>,
     pub indexes: BTreeMap<OsString, Fact>,
     /// Empty hooks folders that are there only to be covered.
     pub made: BTreeSet<OsString>,

@@ -111,6 +111,12 @@ impl Disk {
         self.open(path).ok()
     }
 
+    /// When a folder was made, in nanoseconds since 1970, if its file system tells.
+    pub(crate) fn birth(&self, folder: &Path) -> Option<i64> {
+        let born = std::fs::File::from(self.folder(folder)?).metadata().ok()?.created().ok()?;
+        Some(born.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos() as i64)
+    }
+
     /// `Ok(None)` if it is absent, and an error if it lies behind a link.
     pub(crate) fn inspect(&self, path: &Path) -> io::Result<Option<Metadata>> {
         let (above, name) = split(path);

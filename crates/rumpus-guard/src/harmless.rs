@@ -88,6 +88,10 @@ pub(crate) fn judge(key: &[u8], value: Option<&[u8]>) -> Verdict {
     let Some(((section, _), (above, name))) = key.split_once('.').zip(key.rsplit_once('.')) else {
         return Verdict::Unknown;
     };
+    // Some versions of git pass a remote's name on as an option.
+    if key[section.len()..].starts_with(".-") {
+        return Verdict::Unknown;
+    }
     let shape = if above == section { key.to_string() } else { format!("{section}.*.{name}") };
     let is_harmless =
         KEYS.split(' ').any(|listed| listed == shape || listed.strip_suffix('.') == Some(section))
@@ -182,6 +186,7 @@ mod tests {
             "pager.log=x",
             "core.x.filemode=true",
             "remote.origin.uploadpack=x",
+            "remote.-o.url=https://example.com/a",
             "a.key.of.tomorrow=x",
         ] {
             assert_eq!(verdict(setting), Verdict::Unknown, "{setting}");

@@ -53,8 +53,10 @@ impl Sweep<'_> {
     fn seal(&mut self, path: &Path, anchor: &Path) -> bool {
         let Some(found) = self.disk.metadata(anchor) else { return false };
         self.cover(path, Cover::ReadOnly);
-        self.seen.learned.sealed.insert((path.into(), found.inode));
-        let seal = (self.former(path), found.inode);
+        // A new folder may get the inode of one that was removed.
+        let born = self.disk.birth(anchor);
+        self.seen.learned.sealed.insert((path.into(), found.inode, born));
+        let seal = (self.former(path), found.inode, born);
         !self.disk.is_writable(path)
             || self.moment != Moment::Again && self.judges_of(path).all(|judge| judge.sealed.contains(&seal))
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::take::excerpt;
 use super::{Job, Moment, Sweep};
@@ -155,12 +154,7 @@ impl Sweep<'_> {
     pub(super) fn is_safe_repository(&mut self, folder: &Path) -> bool {
         let is_known =
             |git: &Path| self.judges_of(git).all(|judge| judge.git_folders.contains_key(git.as_os_str()));
-        let is_new = |git: &Path| {
-            let born =
-                self.disk.folder(git).and_then(|fd| std::fs::File::from(fd).metadata().ok()?.created().ok());
-            let age = born.and_then(|born| born.duration_since(SystemTime::UNIX_EPOCH).ok());
-            age.is_some_and(|age| age.as_nanos() as i64 >= self.seen.learned.since)
-        };
+        let is_new = |git: &Path| self.disk.birth(git).is_some_and(|born| born >= self.seen.learned.since);
         let git = folder.join(".git");
         let is_safe = self.disk.is_writable(folder)
             && !self.is_own(folder)
