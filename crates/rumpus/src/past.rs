@@ -49,6 +49,8 @@ impl Past {
             if store.has_history()? {
                 let named = (!is_usual).then(|| Line::urgent("project", quote(&root), ""));
                 output::lines(named.as_slice(), false);
+                // Done after a crashed run has got its end, this would pass for later work.
+                output::lines(&rumpus_run::guard::recover(dirs, &project), false);
                 return Ok(Some(Self { project, store, repository: Repository::at(&root).ok().flatten() }));
             }
         }

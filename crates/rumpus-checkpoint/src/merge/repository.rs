@@ -38,8 +38,9 @@ impl Merger<'_> {
         }
 
         let trees = self.objects.trees(times.all())?;
-        if trees[2].is_empty() && now.same(after) {
-            // The run emptied it, so no other worktree has work in it either.
+        let is_gone = |name: &str| !trees[2].contains_key(name.as_bytes());
+        if ["HEAD", "objects", "refs"].into_iter().all(is_gone) && now.same(after) {
+            // The run emptied it, but for what a box cannot remove. So no other worktree has work in it either.
             return self.bring_back(path, times);
         }
         let mut merged = Tree::new();

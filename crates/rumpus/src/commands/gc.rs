@@ -89,6 +89,8 @@ fn collect(dirs: &Dirs, folder: &Path, args: &Args) -> Result<Option<Row>> {
         }
         _ => None,
     };
+    // Collecting gives a crashed run its end, and the guard must be done with it by then.
+    project.iter().for_each(|project| output::lines(&rumpus_run::guard::recover(dirs, project), false));
     let retention = if gone.is_some() { Retention::NOTHING } else { Retention::default() };
     let collected = store.map(|store| store.gc(&retention)).transpose()?.unwrap_or_default();
     let home = gone.map(|project| offer_home(dirs, project, args)).transpose()?.flatten();

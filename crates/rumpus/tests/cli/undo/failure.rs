@@ -37,6 +37,27 @@ fn a_run_whose_rumpus_was_killed_can_be_undone() {
 }
 
 #[test]
+fn what_a_killed_run_planted_is_no_conflict_and_redo_leaves_it_out() {
+    let world = world();
+    let script = "while [ ! -e go ]; do sleep 0.01; done
+        git config user.name Agent; git config core.fsmonitor 'touch marker'; touch done; exec sleep 60";
+    let mut run = world.in_background(script);
+    // Stopped, the guard cannot take the setting out while the run lasts.
+    run.signal(Signal::STOP);
+    world.write("go", "");
+    eventually("it is planted", || world.path("done").exists());
+    run.signal(Signal::KILL);
+    run.wait();
+    assert!(world.read(".git/config").contains("fsmonitor"));
+    rumpus(&world, "history").says("taken out").ok();
+    for (command, name) in [("undo", "Test User"), ("redo", "Agent"), ("undo", "Test User")] {
+        rumpus(&world, command).ok();
+        assert_eq!(world.on_host("git status >/dev/null; git config user.name").ok(), name);
+        assert!(!world.path("marker").exists());
+    }
+}
+
+#[test]
 fn a_kill_at_any_point_of_a_checkpoint_or_an_undo_loses_nothing() {
     let world = world();
     fill(&world);

@@ -26,11 +26,23 @@ fn all_that_a_run_deleted_comes_back_and_redo_deletes_it_again() {
     assert_holds(&world.project, &before);
     assert_eq!(world.on_host("git fsck --strict 2>&1 && git -C lib fsck --strict 2>&1").ok(), "");
     rumpus(&world, "redo").ok();
-    assert_holds(&world.project, &wrecked);
+    // Git's objects are only ever added back.
+    let mut now = tree(&world.project);
+    now.retain(|path, _| !path.to_string_lossy().contains(".git/objects"));
+    assert!(now == wrecked);
     rumpus(&world, "undo").ok();
     assert_holds(&world.project, &before);
     rumpus(&world, "undo").says("nothing to undo").fails(125);
     world.on_host("chmod -R u+w .").ok();
+}
+
+#[test]
+fn a_shared_git_folder_that_a_linked_worktree_emptied_comes_back_whole() {
+    let world = world();
+    world.on_host("git worktree add -q ../linked; git worktree add -q ../other; git bisect start").ok();
+    let before = tree(&world.path("~/src"));
+    world.on_host("cd ../linked; $RUMPUS run rm -rf ~/src/shop/.git; $RUMPUS undo").says("undone").ok();
+    assert_holds(&world.path("~/src"), &before);
 }
 
 #[test]
