@@ -16,8 +16,8 @@ use crate::lock;
 use crate::relay::Broken;
 
 /// All of a user's pipes share a quota of 64 MiB.
-const MAX_PIPES: usize = 16;
-const PIPE_SIZE: usize = 256 * 1024;
+const MAX_PIPES: usize = 4;
+const PIPE_SIZE: usize = 1 << 20;
 
 pub(crate) struct Pipes {
     empty: Mutex<Vec<Pipe>>,

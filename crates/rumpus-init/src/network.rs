@@ -44,6 +44,8 @@ impl Network {
         netlink::make_every_address_local().cannot("set up the box's loopback")?;
         // A convenience for servers on port 80; `/proc/sys` may be read-only.
         let _ = identity::write_setting(c"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+        // Loopback has no congestion, and a host's BBR would pace it all the same.
+        let _ = identity::write_setting(c"/proc/sys/net/ipv4/tcp_congestion_control", "reno");
         let open = || {
             let queries = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
             net::bind(&queries, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, 53))?;

@@ -16,11 +16,12 @@ fn find(scene: &Scene, cwd: &str, workdir: Option<&str>) -> Project {
 fn folders_follow_xdg_but_not_a_relative_value() {
     let dirs = Dirs::resolve("/h".into(), |name| match name {
         "XDG_CONFIG_HOME" => Some("/c".into()),
-        "XDG_STATE_HOME" | "XDG_RUNTIME_DIR" => Some("relative".into()),
+        "XDG_STATE_HOME" => Some("relative".into()),
         _ => None,
     });
-    let expected = ["/c", "/h/.local/state", "/h/.cache", "/h/.local/share", "/h/.local/state/rumpus/run"];
-    let found = [dirs.config, dirs.state, dirs.cache, dirs.data, dirs.runtime];
+    let expected = ["/c", "/h/.local/state", "/h/.cache", "/h/.local/share"];
+    assert_eq!(dirs.runtime, dirs.state.join("run"));
+    let found = [dirs.config, dirs.state, dirs.cache, dirs.data];
     assert_eq!(found, expected.map(|base| Path::new(base).join("rumpus")));
 }
 

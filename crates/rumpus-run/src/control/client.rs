@@ -72,7 +72,8 @@ impl Remote {
 
     /// Whether job control has stopped the supervisor, which then serves nobody.
     pub fn is_suspended(&self) -> bool {
-        let status = std::fs::read_to_string(format!("/proc/{}/stat", self.pid.as_raw_pid())).unwrap_or_default();
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/stat", self.pid.as_raw_pid())).unwrap_or_default();
         status.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
     }
 

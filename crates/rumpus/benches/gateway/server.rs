@@ -39,8 +39,10 @@ fn serve(mut stream: TcpStream) -> io::Result<()> {
         return stream.write_all(&wanted);
     }
     let mut block = vec![0; BLOCK];
-    while wanted == *b"d" {
-        stream.write_all(&block)?;
+    if wanted == *b"d" {
+        loop {
+            stream.write_all(&block)?;
+        }
     }
     // An upload ends with a byte that is not zero.
     while let length @ 1.. = stream.read(&mut block)? {
