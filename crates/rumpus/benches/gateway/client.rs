@@ -20,6 +20,8 @@ const BULK: Duration = Duration::from_secs(1);
 const CONNECTIONS: usize = 300;
 
 pub(crate) fn measure() -> Result<Figures> {
+    // srt starts its command without waiting for its own relay to listen.
+    rumpus_testkit::eventually("the server can be reached", || connection().is_ok());
     let connections = (0..CONNECTIONS).map(|_| connection()).collect::<Result<_>>()?;
     Ok([download()?, upload()?, median(connections), event()?])
 }
