@@ -147,11 +147,23 @@ impl Recording {
 
     /// Takes the "after" checkpoint. If this fails, the run counts as crashed.
     pub fn finish(self) -> Result<Summary> {
+        self.finish_with(|| false)
+    }
+
+    /// If the run changed anything, `amend` is called. It says whether it has changed the project too, which
+    /// then counts as the run's work.
+    pub fn finish_with(self, amend: impl FnOnce() -> bool) -> Result<Summary> {
         let lock = self.store.lock(File::lock_shared)?;
         let (exclude, progress) = (&self.record.exclude, self.progress.as_ref());
         let request = Request { places: &self.places, exclude, moment: Moment::After, progress };
         let keep_going = |error: Error| error.hint("the run can still be undone, once this is put right");
-        let taken = scan::take(&self.store.objects(), &request, self.listing()).map_err(keep_going)?;
+        let take = || scan::take(&self.store.objects(), &request, self.listing()).map_err(keep_going);
+        let mut taken = take()?;
+        if taken.id != self.record.before && amend() {
+            let wrote_objects = taken.wrote_objects;
+            taken = take()?;
+            taken.wrote_objects |= wrote_objects;
+        }
         drop((self.listing, taken.listing));
         let id = self.record.id.clone();
         let diff = self

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::Entry;
 use crate::fact::Fact;
+use crate::review::Runs;
 
 /// What a run can reach. The paths are absolute and hold no link, but for `home` and `settings_files`.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +36,7 @@ pub(crate) struct Baseline {
     pub home: OsString,
     /// Nanoseconds since 1970, by the clock that stamps files.
     pub since: i64,
-    /// The `.git` entries that were found in the project.
+    /// The `.git` entries that were found in the project and in writable mounts.
     pub nested: BTreeSet<OsString>,
     pub git_folders: BTreeMap<OsString, Identity>,
     /// Those of `Scope::settings_files` that lead to a file which the box can write.
@@ -48,6 +49,10 @@ pub(crate) struct Baseline {
     pub indexes: BTreeMap<OsString, Fact>,
     /// Empty hooks folders that are there only to be covered.
     pub made: BTreeSet<OsString>,
+    /// What the user's settings make git run. A relative path holds in every work tree.
+    pub run_by_git: BTreeSet<(OsString, Runs)>,
+    /// The files at those places.
+    pub scripts: BTreeSet<(OsString, Fact)>,
 }
 
 impl Baseline {

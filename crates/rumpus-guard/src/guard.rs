@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rumpus_error::{Error, Result};
-use rumpus_tree::{Folder, Kind, Listing};
 
 use crate::baseline::{Baseline, Scope};
 use crate::disk::Disk;
 use crate::kept::{Finding, Kept};
 use crate::record::{Event, Record, Records};
+use crate::review::Concern;
+use crate::search;
 use crate::sweep::{Cover, Moment, Seen, Sweep};
 
 /// What a box has planted behind its first plant comes to light one sweep later.
@@ -22,6 +23,8 @@ const AWAIT_PROJECT_NANOS: i64 = 30 * 86_400 * 1_000_000_000;
 #[derive(Debug, Default)]
 pub struct Report {
     pub taken: Vec<Finding>,
+    /// Changed files that the host runs, by absolute paths.
+    pub concerns: Vec<Concern>,
     /// What may still be planted.
     pub problems: Vec<Error>,
 }
@@ -34,7 +37,7 @@ pub(crate) struct State {
     records: Records,
     pub record: Record,
     /// Set once the box is empty.
-    pub problems: Option<Vec<Error>>,
+    pub last: Option<Report>,
 }
 
 pub struct Started {
@@ -49,17 +52,15 @@ impl Guard {
     /// Call before the box starts. `state` is the guard's own folder, for all projects. `nested` are the `.git`
     /// entries in the project, relative to it.
     pub fn start(state: &Path, run_id: &str, scope: &Scope, nested: &[PathBuf]) -> Result<Started> {
-        let records = Records::open(state)?;
+        let (records, frame) = (Records::open(state)?, frame(scope, nested));
         let lock = records.lock()?;
         let (mut others, mut report) = clear_up(&records)?;
-        let mut frame = Baseline::new(scope);
-        frame.nested = nested.iter().map(|git| scope.root.join(git).into()).collect();
-        let seen = Sweep::run(Moment::Start, false, &frame, &mut others, &records)?;
+        let seen = Sweep::run(Moment::Start, false, &frame, &mut others, state)?;
         report.taken.extend(seen.taken);
         report.problems.extend(seen.problems);
         let record = records.create(run_id, seen.learned)?;
         drop(lock);
-        let guard = Self(Arc::new(Mutex::new(State { records, record, problems: None })));
+        let guard = Self(Arc::new(Mutex::new(State { records, record, last: None })));
         Ok(Started { guard, covers: seen.covers, report })
     }
 
@@ -68,13 +69,14 @@ impl Guard {
     }
 
     /// Call once no process of the box is left. With `searches` it also walks the project, for new repositories
-    /// that no index names.
-    pub fn sweep(&self, searches: bool) {
+    /// that no index names. Says whether it took anything out.
+    pub fn sweep(&self, searches: bool) -> bool {
         let state = &mut *self.state();
-        if state.problems.is_none() {
+        if state.last.is_none() {
             state.empty();
         }
-        state.problems = Some(settle(&state.records, &mut state.record, searches));
+        let last = settle(&state.records, &mut state.record, searches);
+        !state.last.insert(last).taken.is_empty()
     }
 
     /// For a run whose box never started.
@@ -87,8 +89,19 @@ impl Guard {
     /// Call after [`Guard::sweep`].
     pub fn close(self) -> Report {
         let state = &mut *self.state();
-        conclude(&state.records, &mut state.record, state.problems.clone().unwrap_or_default())
+        conclude(&state.records, &mut state.record, state.last.replace(Report::default()).unwrap_or_default())
     }
+}
+
+fn frame(scope: &Scope, nested: &[PathBuf]) -> Baseline {
+    let mounted = search::mounted_repositories(&scope.root, &scope.writable);
+    let gits = nested.iter().map(|git| scope.root.join(git)).chain(mounted);
+    Baseline { nested: gits.map(Into::into).collect(), ..Baseline::new(scope) }
+}
+
+/// The covers that [`Guard::start`] would ask for, but for hooks folders that it would make. Writes nothing.
+pub fn covers(state: &Path, scope: &Scope, nested: &[PathBuf]) -> Result<BTreeMap<PathBuf, Cover>> {
+    Ok(Sweep::preview(&frame(scope, nested), state)?.covers)
 }
 
 impl State {
@@ -107,35 +120,38 @@ impl State {
 
 fn sweep_once(records: &Records, record: &mut Record, moment: Moment, searches: bool) -> Result<Seen> {
     let frame = record.baseline.clone();
-    let mut seen = Sweep::run(moment, searches, &frame, std::slice::from_mut(record), records)?;
-    for finding in seen.taken.drain(..) {
+    let seen = Sweep::run(moment, searches, &frame, std::slice::from_mut(record), &records.state)?;
+    for finding in &seen.taken {
         if record.append(&Event::Taken(finding.name.clone())).is_err() {
-            record.taken.push(finding.name);
+            record.taken.push(finding.name.clone());
         }
     }
     Ok(seen)
 }
 
-/// Sweeps until nothing more turns up, and returns what went wrong.
-fn settle(records: &Records, record: &mut Record, searches: bool) -> Vec<Error> {
-    let mut problems = Vec::new();
+/// Sweeps until nothing more turns up.
+fn settle(records: &Records, record: &mut Record, searches: bool) -> Report {
+    let mut report = Report::default();
     for _ in 0..MOST_PASSES {
         let seen = match sweep_once(records, record, Moment::End, searches) {
             Ok(seen) => seen,
-            Err(error) => return vec![error],
+            Err(error) => return Report { problems: vec![error], ..report },
         };
+        report.taken.extend(seen.taken);
+        report.concerns = seen.concerns;
         for problem in seen.problems {
-            if !problems.contains(&problem) {
-                problems.push(problem);
+            if !report.problems.contains(&problem) {
+                report.problems.push(problem);
             }
         }
         if !seen.unsettled {
-            return problems;
+            return report;
         }
     }
-    problems
+    report
+        .problems
         .push(Error::new("the guard could not clear git's files").hint("it tries again at the next start"));
-    problems
+    report
 }
 
 /// Removes the hooks folders that were made to be covered, unless another box still has a cover there.
@@ -149,29 +165,33 @@ fn tidy(records: &Records, baseline: &Baseline) {
 }
 
 /// A record stays for as long as its sweep fails.
-fn conclude(records: &Records, record: &mut Record, problems: Vec<Error>) -> Report {
+fn conclude(records: &Records, record: &mut Record, last: Report) -> Report {
     record.refresh();
-    if problems.is_empty() {
+    if last.problems.is_empty() {
         records.remove(&record.name);
     }
     let (kept, mut named) = (Kept::new(&records.state), BTreeSet::new());
     let taken = record.taken.iter().filter(|name| named.insert(*name)).filter_map(|name| kept.get(name));
-    Report { taken: taken.filter(|finding| !finding.restored).collect(), problems }
+    Report { taken: taken.filter(|finding| !finding.restored).collect(), ..last }
 }
 
 /// Gives crashed runs their last sweep, and returns the records that are left. Call under the lock.
 fn clear_up(records: &Records) -> Result<(Vec<Record>, Report)> {
     let (all, problems) = records.all()?;
-    let (mut left, mut report) = (Vec::new(), Report { taken: Vec::new(), problems });
+    let (mut left, mut report) = (Vec::new(), Report { problems, ..Report::default() });
     for mut record in all {
         let is_awaited = |baseline: &Baseline| {
             Baseline::new(&Scope::default()).since - baseline.since < AWAIT_PROJECT_NANOS
                 && !Path::new(&baseline.root).exists()
         };
         if record.crashed && !is_awaited(&record.baseline) {
-            let problems = settle(records, &mut record, true);
+            let last = settle(records, &mut record, true);
             tidy(records, &record.baseline);
-            let Report { taken, problems } = conclude(records, &mut record, problems);
+            let Report { taken, concerns, problems } = conclude(records, &mut record, last);
+            report.concerns.extend(concerns);
+            report
+                .concerns
+                .extend(search::concerns_since(Path::new(&record.baseline.root), record.baseline.since));
             report.taken.extend(taken);
             if problems.is_empty() {
                 continue;
@@ -199,7 +219,7 @@ pub fn adopt(state: &Path, scope: &Scope) -> Result<Report> {
     let mut findings = kept.list(&scope.root, &scope.writable)?;
     findings.retain(|finding| !finding.restored);
     if !findings.is_empty() {
-        let seen = Sweep::run(Moment::Start, true, &Baseline::new(scope), &mut others, &records)?;
+        let seen = Sweep::run(Moment::Start, true, &Baseline::new(scope), &mut others, state)?;
         tidy(&records, &seen.learned);
         let is_there = |finding: &Finding| {
             finding.facts.iter().any(|fact| seen.learned.facts.contains(&(finding.path.clone(), *fact)))
@@ -216,30 +236,11 @@ pub fn adopt(state: &Path, scope: &Scope) -> Result<Report> {
 /// For commands that start no box. It clears up after crashed runs, and takes out again what was taken out
 /// before and has come back, as from a checkpoint. All else stays.
 pub fn sweep(state: &Path, scope: &Scope) -> Result<Report> {
-    let (records, mut report) = (Records::open(state)?, recover(state)?);
+    let mut report = recover(state)?;
     if Kept::new(state).list(&scope.root, &scope.writable)?.iter().any(|finding| !finding.restored) {
-        let seen = Sweep::run(Moment::Again, true, &Baseline::new(scope), &mut [], &records)?;
+        let seen = Sweep::run(Moment::Again, true, &Baseline::new(scope), &mut [], state)?;
         report.taken.extend(seen.taken);
         report.problems.extend(seen.problems);
     }
     Ok(report)
-}
-
-/// The `.git` entries in a project, relative to it. What a build recreates is not searched.
-pub(crate) fn nested_repositories(root: &Folder) -> Vec<PathBuf> {
-    let (found, ignores) = (Mutex::new(Vec::new()), rumpus_tree::Ignores::new(root));
-    rumpus_tree::walk(root, |Listing { path, entries, .. }| {
-        let tagged = entries.iter().any(|(name, _)| name == rumpus_tree::CACHE_TAG);
-        if path.ends_with("node_modules") || rumpus_tree::is_recreated(&ignores, path, tagged) {
-            entries.clear();
-        }
-        entries.retain(|(name, kind)| {
-            let is_git = name.eq_ignore_ascii_case(".git");
-            if is_git {
-                found.lock().unwrap_or_else(PoisonError::into_inner).push(path.join(name));
-            }
-            !is_git && *kind == Kind::Folder
-        });
-    });
-    found.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

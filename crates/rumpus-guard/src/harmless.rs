@@ -7,7 +7,7 @@ const KEYS: &str = "\
     core.precomposeunicode core.autocrlf core.eol core.safecrlf core.whitespace core.quotepath core.abbrev \
     core.sparsecheckout core.sparsecheckoutcone core.untrackedcache core.splitindex core.preloadindex \
     core.commitgraph core.multipackindex core.compression core.commentchar core.longpaths core.trustctime \
-    core.checkstat core.bigfilethreshold core.fsync core.fscache \
+    core.checkstat core.bigfilethreshold core.fsync core.fscache blame.ignorerevsfile \
     extensions.objectformat extensions.worktreeconfig extensions.preciousobjects extensions.relativeworktrees \
     user.name user.email user.useconfigonly author.name author.email committer.name committer.email \
     remote.*.fetch remote.*.push remote.*.tagopt remote.*.prune remote.*.prunetags remote.*.mirror \
@@ -25,7 +25,7 @@ const KEYS: &str = "\
     rebase.missingcommitscheck rebase.forkpoint rerere.enabled rerere.autoupdate \
     commit.gpgsign commit.verbose commit.cleanup tag.gpgsign tag.sort \
     diff.algorithm diff.renames diff.renamelimit diff.colormoved diff.context diff.mnemonicprefix diff.noprefix \
-    diff.submodule diff.ignoresubmodules apply.whitespace init.defaultbranch checkout.workers \
+    diff.indentheuristic diff.submodule diff.ignoresubmodules apply.whitespace init.defaultbranch checkout.workers \
     log.date log.decorate log.follow log.abbrevcommit format.pretty \
     gc.auto gc.autodetach gc.autopacklimit maintenance.auto maintenance.strategy pack.threads \
     http.postbuffer http.version protocol.version receive.denynonfastforwards worktree.guessremote \
@@ -38,6 +38,8 @@ const REMOTES: &str = "branch.*.remote branch.*.pushremote remote.pushdefault ex
 /// Any other name is that of a program.
 const STRATEGIES: &str = "ort recursive resolve octopus ours subtree";
 const BOOLEANS: &str = "true false yes no on off 1 0";
+/// Some of those that git knows by name, and finds on the user's `PATH`.
+const TOOLS: &[&str] = &["vimdiff", "nvimdiff", "meld", "kdiff3", "opendiff", "vscode"];
 
 /// Keys, and the values that are harmless for them.
 const VALUES: &[(&str, &[&str])] = &[
@@ -48,6 +50,15 @@ const VALUES: &[(&str, &[&str])] = &[
     ("core.editor", &["true", ":"]),
     ("sequence.editor", &["true", ":"]),
     ("credential.helper", &[""]),
+    ("core.protectntfs", &["true"]),
+    ("core.protecthfs", &["true"]),
+    ("gc.pruneexpire", &["never"]),
+    ("log.showsignature", &["false"]),
+    ("merge.*.driver", &["true"]),
+    ("merge.tool", TOOLS),
+    ("diff.tool", TOOLS),
+    ("branch.*.mergeoptions", &["--no-ff", "--ff-only"]),
+    ("receive.denycurrentbranch", &["refuse", "warn", "ignore"]),
     // What `git lfs install` writes.
     ("filter.lfs.clean", &["git-lfs clean -- %f"]),
     ("filter.lfs.smudge", &["git-lfs smudge -- %f", "git-lfs smudge --skip -- %f"]),
@@ -93,20 +104,22 @@ pub(crate) fn judge(key: &[u8], value: Option<&[u8]>) -> Verdict {
         return Verdict::Unknown;
     }
     let shape = if above == section { key.to_string() } else { format!("{section}.*.{name}") };
-    let is_harmless =
-        KEYS.split(' ').any(|listed| listed == shape || listed.strip_suffix('.') == Some(section))
-            || VALUES
-                .iter()
-                .any(|(listed, values)| (*listed == shape || *listed == key) && values.contains(&&*value))
-            || (shape == "core.fsmonitor" || section == "pager") && among(BOOLEANS, &value)
-            || among("pull.twohead pull.octopus options.strategy", &shape) && is_strategy(&value)
-            || section == "alias" && is_plain_alias(&value);
+    let is_harmless = KEYS
+        .split(' ')
+        .any(|listed| listed == shape || listed.strip_suffix('.') == Some(section))
+        || VALUES
+            .iter()
+            .any(|(listed, values)| (*listed == shape || *listed == key) && values.contains(&&*value))
+        || (shape == "core.fsmonitor" || section == "pager") && among(BOOLEANS, &value.to_ascii_lowercase())
+        || among("pull.twohead pull.octopus options.strategy", &shape) && is_strategy(&value)
+        || section == "alias" && is_plain_alias(&value);
     match shape.as_str() {
         _ if is_harmless => Verdict::Harmless,
         "core.worktree" => Verdict::WorkTree,
         "core.hookspath" => Verdict::HooksFolder,
         "include.path" | "includeif.*.path" => Verdict::Include,
         shape if among(LOCATIONS, shape) => location(&value, Verdict::LocalRepository),
+        "lfs.url" | "lfs.pushurl" | "remote.*.lfsurl" if value.starts_with("https://") => Verdict::Harmless,
         shape if among(REMOTES, shape) => location(&value, Verdict::Remote),
         _ => Verdict::Unknown,
     }
@@ -161,7 +174,9 @@ mod tests {
             "submodule.lib.update=rebase",
             "color.diff.meta=blue",
             "alias.st=status -sb",
-            "core.fsmonitor=false",
+            "core.fsmonitor=False",
+            "lfs.url=https://example.com/lfs",
+            "merge.tool=vimdiff",
         ] {
             assert_eq!(verdict(setting), Verdict::Harmless, "{setting}");
         }
@@ -184,6 +199,8 @@ mod tests {
             "core.fsmonitor=./x",
             "pull.twohead=a/../x",
             "pager.log=x",
+            "merge.tool=../x",
+            "lfs.url=file:///a",
             "core.x.filemode=true",
             "remote.origin.uploadpack=x",
             "remote.-o.url=https://example.com/a",

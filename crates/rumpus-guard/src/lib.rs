@@ -16,11 +16,12 @@ mod harmless;
 mod kept;
 mod record;
 mod review;
+mod search;
 mod sweep;
 mod watch;
 
 pub use baseline::Scope;
-pub use guard::{Guard, Report, Started, adopt, recover, sweep};
+pub use guard::{Guard, Report, Started, adopt, covers, recover, sweep};
 pub use kept::{Finding, Kept};
 pub use review::{Changed, Concern, Now, git_settings, review};
 pub use sweep::Cover;

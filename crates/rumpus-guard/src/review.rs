@@ -1,4 +1,4 @@
-//! Which of a run's changes the host's tools would run by themselves. The decision reads no file.
+//! Which of a run's changes the host's tools would run by themselves. The decision follows no link.
 
 mod table;
 
@@ -8,9 +8,11 @@ use std::path::{Component, Path, PathBuf};
 
 use rumpus_tree::Folder;
 use rumpus_tree::git::{self, Repository};
+use serde::{Deserialize, Serialize};
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
+const BARE: &str = "a bare repository: git obeys its settings in there";
 
 /// A path that a run changed, relative to the project. A new repository is its `.git`.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +35,32 @@ pub enum Now<'a> {
 pub struct Concern {
     pub path: PathBuf,
     pub why: &'static str,
+}
+
+/// What git runs at a place that a setting names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Runs {
+    Hooks,
+    File,
+}
+
+impl Runs {
+    pub(crate) fn why(self) -> &'static str {
+        match self {
+            Self::Hooks => "git runs the hooks in this folder",
+            Self::File => "a git setting runs this file",
+        }
+    }
+}
+
+/// The words of a setting that may be paths to what git runs.
+pub(crate) fn run_by<'a>(key: &str, value: &'a str) -> Vec<(&'a str, Runs)> {
+    if key == "core.hookspath" {
+        return vec![(value, Runs::Hooks)];
+    }
+    let is_command = table::COMMAND_KEYS.iter().any(|start| key.starts_with(start));
+    let words = value.split(|c: char| c.is_whitespace() || "!\"';&|()".contains(c));
+    words.filter(|word| is_command && word.contains(['/', '.'])).map(|word| (word, Runs::File)).collect()
 }
 
 /// The user's git settings and then the repository's, for [`review`]. What cannot be read is left out.
@@ -63,7 +91,7 @@ pub fn review(changes: &[Changed<'_>], root: &Path, git_settings: &[(String, Str
         })
         .collect();
     let folded: BTreeSet<_> = present().map(|change| fold(change.path)).collect();
-    let is_git_folder = |folder: &Path| {
+    let is_made_bare = |folder: &Path| {
         let has = |name| folded.contains(&folder.join(name));
         has("commondir") || has("refs") && (has("objects") || has("config"))
     };
@@ -76,8 +104,10 @@ pub fn review(changes: &[Changed<'_>], root: &Path, git_settings: &[(String, Str
         let concern = if path.ends_with(".git") {
             let is_new = change.added || change.now != Now::Folder;
             (is_new && path != Path::new(".git")).then_some((above, "a new repository, with its own hooks"))
-        } else if path.ends_with("head") && change.now != Now::Folder && is_git_folder(folder) {
-            Some((above, "a bare repository: git obeys its settings in there"))
+        } else if path.ends_with("head") && change.now != Now::Folder && is_made_bare(folder) {
+            Some((above, BARE))
+        } else if let Some(bare) = bare_repository(root, change, &path) {
+            Some((bare, BARE))
         } else if change.now == Now::Folder {
             None
         } else {
@@ -103,17 +133,25 @@ fn named_by_git(root: &Path, settings: &[(String, String)]) -> Vec<(PathBuf, &'s
         let real = git::resolve_pointer(root, text.as_bytes());
         real.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty()).map(fold)
     };
-    let mut named = Vec::new();
-    for (key, value) in settings {
-        if key == "core.hookspath" {
-            named.extend(inside(value).map(|folder| (folder, "git runs the hooks in this folder")));
-        } else if table::COMMAND_KEYS.iter().any(|start| key.starts_with(start)) {
-            let words = value.split(|c: char| c.is_whitespace() || "!\"';&|()".contains(c));
-            let files = words.filter(|word| word.contains(['/', '.'])).filter_map(inside);
-            named.extend(files.map(|file| (file, "a git setting runs this file")));
-        }
-    }
-    named
+    let words = settings.iter().flat_map(|(key, value)| run_by(key, value));
+    words.filter_map(|(word, runs)| Some((inside(word)?, runs.why()))).collect()
+}
+
+/// The bare repository that this change may have completed, or whose settings or hooks it is among.
+fn bare_repository<'a>(root: &Path, change: &Changed<'a>, folded: &Path) -> Option<&'a Path> {
+    let is_part =
+        ["head", "config", "config.worktree", "commondir", "hooks"].iter().any(|name| folded.ends_with(name))
+            || change.added && (folded.ends_with("refs") || folded.ends_with("objects"));
+    let is_hook = folded.parent()?.ends_with("hooks");
+    let folder = change.path.ancestors().nth(if is_hook { 2 } else { 1 }).filter(|_| is_part || is_hook)?;
+    let opened = Folder::open_real(&root.join(folder)).ok()??;
+    let has = |name| opened.metadata(name).is_ok_and(|found| found.is_some());
+    is_git_folder(has).then_some(folder).filter(|_| !folded.iter().any(|name| name == ".git"))
+}
+
+/// Whether git takes a folder with these entries for a repository.
+pub(crate) fn is_git_folder(has: impl Fn(&'static str) -> bool) -> bool {
+    has("HEAD") && (has("commondir") || has("refs") && has("objects"))
 }
 
 /// Where a path leads, by way of the links that the run made.

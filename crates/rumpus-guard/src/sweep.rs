@@ -9,6 +9,7 @@ mod hooks;
 mod index;
 mod paths;
 mod pointers;
+mod scripts;
 mod sequencer;
 mod settings;
 mod take;
@@ -23,7 +24,8 @@ use crate::baseline::Baseline;
 use crate::disk::{Disk, Entry};
 use crate::fact::Fact;
 use crate::kept::{Finding, Kept};
-use crate::record::{Record, Records};
+use crate::record::Record;
+use crate::review::Concern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Moment {
@@ -51,6 +53,7 @@ pub(crate) struct Seen {
     /// Folders in which a change calls for another sweep, with the names that matter. None stands for all.
     pub watched: BTreeSet<(PathBuf, Option<OsString>)>,
     pub taken: Vec<Finding>,
+    pub concerns: Vec<Concern>,
     pub problems: Vec<Error>,
     /// Something was taken out or changed meanwhile, so another sweep may find more.
     pub unsettled: bool,
@@ -72,7 +75,10 @@ pub(crate) struct Sweep<'a> {
     /// Also look for new repositories and links, which takes a walk of the project.
     searches: bool,
     judges: &'a mut [Record],
-    records: &'a Records,
+    /// The guard's own folder.
+    state: &'a Path,
+    /// No box will start, so nothing is made for one.
+    is_preview: bool,
     kept: Kept,
     disk: Disk,
     root: PathBuf,
@@ -80,6 +86,9 @@ pub(crate) struct Sweep<'a> {
     visited: BTreeSet<(&'static str, PathBuf, Option<PathBuf>)>,
     /// Git folders that a box has moved: where each is, and where it was.
     moved: BTreeMap<PathBuf, PathBuf>,
+    /// The git folders of the project and the mounts themselves. Any outside these is a nested repository's.
+    tops: Vec<PathBuf>,
+    work_trees: Vec<PathBuf>,
     seen: Seen,
 }
 
@@ -90,8 +99,17 @@ impl<'a> Sweep<'a> {
         searches: bool,
         frame: &Baseline,
         judges: &'a mut [Record],
-        records: &'a Records,
+        state: &'a Path,
     ) -> Result<Seen> {
+        Ok(Self { searches, ..Self::new(moment, frame, judges, state)? }.through(frame))
+    }
+
+    /// What a run would find at its start. With no judge, nothing is taken out.
+    pub(crate) fn preview(frame: &Baseline, state: &'a Path) -> Result<Seen> {
+        Ok(Self { is_preview: true, ..Self::new(Moment::Start, frame, &mut [], state)? }.through(frame))
+    }
+
+    fn new(moment: Moment, frame: &Baseline, judges: &'a mut [Record], state: &'a Path) -> Result<Self> {
         let learned = Baseline {
             root: frame.root.clone(),
             writable: frame.writable.clone(),
@@ -101,38 +119,45 @@ impl<'a> Sweep<'a> {
             nested: frame.nested.clone(),
             ..Baseline::default()
         };
-        let mut sweep = Self {
+        Ok(Self {
             moment,
-            searches,
+            searches: false,
             judges,
-            records,
-            kept: Kept::new(&records.state),
+            state,
+            is_preview: false,
+            kept: Kept::new(state),
+            tops: Vec::new(),
+            work_trees: Vec::new(),
             disk: Disk::new(frame.writable())?,
             root: frame.root.clone().into(),
             jobs: Vec::new(),
             visited: BTreeSet::new(),
             moved: BTreeMap::new(),
             seen: Seen { learned, ..Seen::default() },
-        };
+        })
+    }
+
+    fn through(mut self, frame: &Baseline) -> Seen {
         for place in frame.writable() {
-            sweep.repository_at(&place);
+            self.tops.push(if self.is_git_folder(&place) { place.clone() } else { place.join(".git") });
+            self.repository_at(&place);
         }
+        self.work();
         let work_trees = frame.nested.iter().filter_map(|git| Path::new(git).parent());
-        sweep.jobs.extend(work_trees.map(|folder| Job::WorkTree(folder.into())));
-        sweep.work();
-        if searches {
-            sweep.search();
-            sweep.work();
-        }
+        self.jobs.extend(work_trees.map(|folder| Job::WorkTree(folder.into())));
+        self.work();
+        self.search();
+        self.work();
         // Whatever led to these at the start may be gone, and come back later.
         for path in frame.git_folders.keys() {
-            sweep.jobs.push(Job::GitFolder { path: path.into(), work_tree: None });
+            self.jobs.push(Job::GitFolder { path: path.into(), work_tree: None });
         }
         for file in &frame.settings_files {
-            sweep.global_settings(Path::new(file));
+            self.global_settings(Path::new(file));
         }
-        sweep.work();
-        Ok(sweep.seen)
+        self.work();
+        self.scripts(frame);
+        self.seen
     }
 
     fn work(&mut self) {

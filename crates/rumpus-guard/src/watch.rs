@@ -45,7 +45,7 @@ impl Guard {
         let mut sync = Some(self.state().record.syncer());
         loop {
             let (mut state, start) = (self.state(), Instant::now());
-            if state.problems.is_some() {
+            if state.last.is_some() {
                 return;
             }
             // What fails here fails again in the run's last sweep, which reports it.

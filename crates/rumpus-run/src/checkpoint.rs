@@ -154,12 +154,13 @@ impl Drop for Before {
 }
 
 impl Checkpoints {
-    /// Takes the "after" checkpoint. The box must be empty, and the guard done with the project.
-    pub(crate) fn finish(mut self, plan: &Plan) -> Vec<Line> {
+    /// Takes the "after" checkpoint. The box must be empty, and swept. `search` is the guard's last chance
+    /// to change the project.
+    pub(crate) fn finish(mut self, plan: &Plan, search: impl FnOnce() -> bool) -> Vec<Line> {
         self.settling.inspect(JoinHandle::abort);
         let recording = self.recording.lock().unwrap_or_else(PoisonError::into_inner).take();
         let is_recorded = recording.is_some();
-        let finished = recording.map(Recording::finish).transpose();
+        let finished = recording.map(|recording| recording.finish_with(search)).transpose();
         plan.progress.inspect(|show| show(None));
         let mut lines = Vec::new();
         let summary = finished.unwrap_or_else(|error| {

@@ -1,5 +1,6 @@
 //! Ties the guard to a run: its covers, its watch while the box lives, and its lines in the report.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,11 +11,14 @@ use rumpus_sandbox::{Content, Cover, Sandbox};
 use rumpus_tree::git::Repository;
 use tokio::task::JoinHandle;
 
+use crate::report::some_of;
 use crate::{Hidden, Line, Plan, quote};
 
 /// A run that is over sooner is spared the watcher's thread and, if it changed nothing, a walk of the project.
 const BEFORE_WATCHING: Duration = Duration::from_millis(30);
 const MOST_LINES: usize = 12;
+/// Of the files to review for one reason, this many get a line each.
+const MOST_FOR_A_REASON: usize = 5;
 
 fn state(dirs: &Dirs) -> PathBuf {
     dirs.state.join("guard")
@@ -58,21 +62,68 @@ pub fn around<T>(dirs: &Dirs, project: &Project, write: impl FnOnce() -> T) -> (
 }
 
 fn lines(root: &Path, report: Result<Report>) -> Vec<Line> {
-    let Report { taken, problems } =
-        report.unwrap_or_else(|error| Report { taken: Vec::new(), problems: vec![error] });
+    let Report { taken, concerns, problems } =
+        report.unwrap_or_else(|error| Report { problems: vec![error], ..Report::default() });
+    let concerns: BTreeMap<_, _> =
+        concerns.iter().map(|concern| (shown(root, &concern.path), concern.why)).collect();
     let line = |finding: &rumpus_guard::Finding| {
         let subject = format!("{}: {}", shown(root, finding.path()), finding.what);
         Line::urgent("taken out", subject, format_args!("rumpus guard restore {}", finding.id()))
     };
     let more = taken.len().saturating_sub(MOST_LINES);
     let more = (more > 0).then(|| Line::urgent("taken out", format_args!("and {more} more"), "rumpus guard"));
-    taken
-        .iter()
-        .take(MOST_LINES)
-        .map(line)
+    review_lines(concerns)
+        .into_iter()
+        .chain(taken.iter().take(MOST_LINES).map(line))
         .chain(more)
         .chain(problems.into_iter().map(Line::warning))
         .collect()
+}
+
+/// Grouped by reason, so that a thousand harmless paths cannot push another kind off the screen.
+pub(crate) fn review_lines(concerns: impl IntoIterator<Item = (String, &'static str)>) -> Vec<Line> {
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for (path, why) in concerns {
+        by_reason.entry(why).or_default().push(path);
+    }
+    let mut lines = Vec::new();
+    for (why, paths) in by_reason {
+        let (first, rest) = paths.split_at(paths.len().min(MOST_FOR_A_REASON));
+        lines.extend(first.iter().map(|path| Line::urgent("review", path, why)));
+        lines.extend((!rest.is_empty()).then(|| Line::urgent("review", some_of(rest.iter(), 20), why)));
+    }
+    lines
+}
+
+fn run_scope(plan: &Plan, hidden: &Hidden) -> Scope {
+    let unseen = hidden.paths().map(|path| plan.project.root.join(path)).chain(plan.own_folders.clone());
+    let writable = plan.shared.iter().filter(|mount| !mount.read_only).map(|mount| mount.source.clone());
+    scope(&plan.dirs, &plan.project, writable.collect(), unseen.collect())
+}
+
+/// The covers that a run would get, for `--dry-run`.
+pub(crate) fn planned_covers(plan: &Plan, hidden: &Hidden) -> Result<Vec<Cover>> {
+    let wanted = rumpus_guard::covers(&state(&plan.dirs), &run_scope(plan, hidden), &hidden.repositories)?;
+    Ok(covers(plan, &wanted))
+}
+
+/// Each cover at every place where the box sees its path.
+fn covers(plan: &Plan, wanted: &BTreeMap<PathBuf, rumpus_guard::Cover>) -> Vec<Cover> {
+    let writable = plan.shared.iter().filter(|mount| !mount.read_only);
+    let mut covers = Vec::new();
+    for (path, cover) in wanted {
+        let places = plan.places_of(path).filter(|(_, mount)| !mount.read_only);
+        if *cover == rumpus_guard::Cover::Pinned {
+            let unpinned = places.filter(|(place, mount)| *place != mount.target);
+            covers.extend(unpinned.map(|(place, _)| Cover::if_present(place, Content::Pinned)));
+        } else {
+            let within =
+                writable.clone().filter(|mount| mount.source.starts_with(path) && mount.source != *path);
+            let places = places.map(|(place, _)| place).chain(within.map(|mount| mount.target.clone()));
+            covers.extend(places.map(|place| Cover::if_present(place, Content::ReadOnly)));
+        }
+    }
+    covers
 }
 
 pub(crate) struct Guarding {
@@ -90,28 +141,11 @@ impl Guarding {
         sandbox: &mut Sandbox,
         notices: &mut Vec<Line>,
     ) -> Result<Self> {
-        let writable = plan.shared.iter().filter(|mount| !mount.read_only);
-        let unseen = hidden.paths().map(|path| plan.project.root.join(path)).chain(plan.own_folders.clone());
-        let sources = writable.clone().map(|mount| mount.source.clone()).collect();
-        let scope = scope(&plan.dirs, &plan.project, sources, unseen.collect());
+        let scope = run_scope(plan, hidden);
         let started = Guard::start(&state(&plan.dirs), &plan.id, &scope, &hidden.repositories)?;
         let guarding = Self { guard: Some(started.guard), watcher: None, has_searched: false };
         notices.extend(lines(&plan.project.root, Ok(started.report)));
-
-        let mut covers = Vec::new();
-        for (path, cover) in &started.covers {
-            let places = plan.places_of(path).filter(|(_, mount)| !mount.read_only);
-            if *cover == rumpus_guard::Cover::Pinned {
-                let unpinned = places.filter(|(place, mount)| *place != mount.target);
-                covers.extend(unpinned.map(|(place, _)| Cover::if_present(place, Content::Pinned)));
-            } else {
-                let within =
-                    writable.clone().filter(|mount| mount.source.starts_with(path) && mount.source != *path);
-                let places = places.map(|(place, _)| place).chain(within.map(|mount| mount.target.clone()));
-                covers.extend(places.map(|place| Cover::if_present(place, Content::ReadOnly)));
-            }
-        }
-        sandbox.cover(&covers)?;
+        sandbox.cover(&covers(plan, &started.covers))?;
         Ok(guarding)
     }
 
@@ -139,16 +173,25 @@ impl Guarding {
             start.elapsed() >= BEFORE_WATCHING
         });
         self.has_searched = was_long || !plan.takes_checkpoints();
-        self.guard.iter().for_each(|guard| guard.sweep(self.has_searched));
+        self.guard.iter().for_each(|guard| _ = guard.sweep(self.has_searched));
     }
 
-    /// `has_changed` is whether the checkpoints have anything to tell.
-    pub(crate) fn finish(mut self, plan: &Plan, has_changed: bool) -> Vec<Line> {
-        let Some(guard) = self.guard.take() else { return Vec::new() };
-        if has_changed && !self.has_searched {
-            guard.sweep(true);
+    /// Walks the project for new repositories, unless that is done. Says whether it took anything out.
+    pub(crate) fn search(&mut self) -> bool {
+        !std::mem::replace(&mut self.has_searched, true)
+            && self.guard.as_ref().is_some_and(|guard| guard.sweep(true))
+    }
+
+    /// `told` is what the checkpoints have to tell.
+    pub(crate) fn finish(mut self, plan: &Plan, told: &[Line]) -> Vec<Line> {
+        if !told.is_empty() {
+            self.search();
         }
-        lines(&plan.project.root, Ok(guard.close()))
+        let Some(mut report) = self.guard.take().map(Guard::close) else { return Vec::new() };
+        let reviews = told.iter().filter(|line| line.label == "review");
+        let named: Vec<_> = reviews.flat_map(|line| line.subject.split(", ")).collect();
+        report.concerns.retain(|concern| !named.contains(&&*shown(&plan.project.root, &concern.path)));
+        lines(&plan.project.root, Ok(report))
     }
 }
 

@@ -78,8 +78,8 @@ impl Run {
             released => report.extend(released.err().map(Line::warning)),
         }
         live.guarding.sweep(&plan);
-        let mut changes = live.checkpoints.finish(&plan);
-        changes.extend(live.guarding.finish(&plan, !changes.is_empty()));
+        let mut changes = live.checkpoints.finish(&plan, || live.guarding.search());
+        changes.extend(live.guarding.finish(&plan, &changes));
         report.splice(..0, changes);
         report.extend(output_line(&plan));
         report.extend(live.network.close());

@@ -3,9 +3,10 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use rumpus_tree::{Folder, Kind, Metadata};
+use rumpus_tree::{Kind, Metadata};
 
 use super::{Cover, Job, Moment, Sweep};
+use crate::search;
 
 /// A git folder's entries. Letter case counts for nothing, as on some file systems.
 pub(super) struct Names(pub Vec<(OsString, Kind)>);
@@ -43,14 +44,16 @@ impl Sweep<'_> {
     }
 
     pub(super) fn is_git_folder(&self, folder: &Path) -> bool {
-        let has = |name| self.exists(&folder.join(name));
-        has("HEAD") && (has("commondir") || has("refs") && has("objects"))
+        crate::review::is_git_folder(|name| self.exists(&folder.join(name)))
     }
 
     pub(super) fn search(&mut self) {
-        let Ok(root) = Folder::open(&self.root) else { return };
-        let found = crate::guard::nested_repositories(&root);
-        self.jobs.extend(found.iter().filter_map(|git| Some(Job::WorkTree(self.root.join(git.parent()?)))));
+        let mut found = if self.searches { search::repositories(&self.root, usize::MAX) } else { Vec::new() };
+        // No checkpoint tells whether a mount has changed.
+        if self.moment == Moment::End {
+            found.extend(search::mounted_repositories(&self.root, &self.seen.learned.writable()));
+        }
+        self.jobs.extend(found.iter().filter_map(|git| Some(Job::WorkTree(git.parent()?.into()))));
     }
 
     pub(super) fn work_tree(&mut self, folder: &Path) {
@@ -60,13 +63,17 @@ impl Sweep<'_> {
         }
         self.watch(&git);
         let Some(found) = self.disk.metadata(&git) else { return };
-        // `git mv` and `git reset --recurse-submodules` write a submodule's pointer anew.
+        self.work_trees.push(folder.into());
+        // Below the top, git and other tools remove work trees and write their pointers anew.
         let is_top = self.seen.learned.writable.iter().any(|place| place == folder);
-        self.cover(&git, if is_top && found.kind == Kind::File { Cover::ReadOnly } else { Cover::Pinned });
+        if is_top {
+            self.cover(&git, if found.kind == Kind::File { Cover::ReadOnly } else { Cover::Pinned });
+        }
         let target = match found.kind {
             Kind::Folder => Some(git),
             _ => self.reach(&git).and_then(|real| self.pointer(folder, real)),
         };
+        self.tops.extend(target.clone().filter(|_| is_top));
         self.jobs.extend(target.map(|path| Job::GitFolder { path, work_tree: Some(folder.into()) }));
     }
 
@@ -95,7 +102,7 @@ impl Sweep<'_> {
             work_trees.extend(self.settings(&git.join(name), git, work_tree));
         }
         if is_new && (names.has("hooks") || names.has("objects")) {
-            self.hooks(&git.join("hooks"));
+            self.hooks(git, &git.join("hooks"));
         }
         work_trees.dedup();
         self.index(git, &names, &work_trees);
@@ -113,6 +120,10 @@ impl Sweep<'_> {
         };
         let former = self.judges_of(git).find_map(known);
         self.moved.extend(former.map(|former| (git.into(), former)));
+    }
+
+    pub(super) fn is_nested(&self, git: &Path) -> bool {
+        !self.tops.iter().any(|top| git.starts_with(top))
     }
 
     /// Pins a git folder, and the folders between it and the one that holds it.
@@ -157,7 +168,9 @@ impl Sweep<'_> {
         self.watch_folder(folder);
         let names = Names(self.disk.list(folder));
         if names.has_file("HEAD") || names.has_file("config") {
-            self.pin_within(folder);
+            if !self.is_nested(folder) {
+                self.pin_within(folder);
+            }
             self.jobs.push(Job::GitFolder { path: folder.into(), work_tree: None });
             // Git refuses a submodule's folder within another that it takes for sound.
             let head = self.disk.entry(&folder.join("HEAD"));

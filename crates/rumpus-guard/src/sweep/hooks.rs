@@ -1,5 +1,8 @@
 //! Hooks. Those that are there at the start are read-only in the box, so a change to them is the user's.
 //! Those of a new git folder, or of one that a box has swapped for its own, are taken out.
+//!
+//! A nested repository with no hook gets no cover, so that a box can delete it. A cover there would add
+//! nothing: a box can always make a new repository in its place.
 
 use std::path::Path;
 
@@ -9,20 +12,27 @@ use super::folders::is_lock;
 use super::{Cover, Moment, Sweep};
 
 impl Sweep<'_> {
-    pub(super) fn hooks(&mut self, spelt: &Path) {
+    pub(super) fn hooks(&mut self, git: &Path, spelt: &Path) {
         let Some(folder) = self.reach(spelt) else { return };
         if !self.is_first("hooks", &folder, None) {
             return;
         }
-        if self.moment == Moment::Start {
+        let mut hooks = self.disk.list(&folder);
+        hooks.retain(|(name, kind)| {
+            *kind != Kind::Folder && !name.as_encoded_bytes().ends_with(b".sample") && !is_lock(name)
+        });
+        self.watch_folder(&folder);
+        if self.is_nested(git) {
+            if hooks.is_empty() {
+                return;
+            }
+            self.cover(git, Cover::Pinned);
+        }
+        if self.moment == Moment::Start && !self.is_preview {
             self.make_room(&folder, folder == spelt);
         }
         let is_sealed = self.seal(&folder, &folder);
-        self.watch_folder(&folder);
-        for (name, kind) in self.disk.list(&folder) {
-            if kind == Kind::Folder || name.as_encoded_bytes().ends_with(b".sample") || is_lock(&name) {
-                continue;
-            }
+        for (name, kind) in hooks {
             let path = folder.join(name);
             if is_sealed && kind != Kind::Symlink && self.moment != Moment::Start {
                 continue;

@@ -33,7 +33,7 @@ impl Sweep<'_> {
         let former = self.former(git);
         let is_unchanged = self.judges_of(git).all(|judge| judge.indexes.get(&former) == Some(&stamp));
 
-        let (cache, name) = (self.records.state.join(CACHE), Fact::new("index", &[]).name_at(git));
+        let (cache, name) = (self.state.join(CACHE), Fact::new("index", &[]).name_at(git));
         let cached =
             std::fs::read(cache.join(&name)).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
         let (valid_for, mut links): (Option<Fact>, Vec<OsString>) = cached.unwrap_or_default();

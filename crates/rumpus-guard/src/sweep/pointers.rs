@@ -79,6 +79,7 @@ impl Sweep<'_> {
             }
             self.learn_original(&file, &entry);
             if is_ours {
+                self.tops.extend(owner.map(PathBuf::from));
                 self.pin_within(git);
                 self.cover(&file, Cover::ReadOnly);
             }

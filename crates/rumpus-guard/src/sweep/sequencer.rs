@@ -9,6 +9,7 @@ use super::take::excerpt;
 use super::{Moment, Sweep};
 use crate::disk::Entry;
 use crate::fact::Fact;
+use crate::record::{Record, Records};
 use crate::{config, harmless};
 
 type IsHarmless = fn(&[u8]) -> bool;
@@ -64,10 +65,11 @@ impl Sweep<'_> {
     }
 
     fn is_left_to_a_live_run(&self, file: &Path) -> bool {
-        let guards = |record: &crate::record::Record| record.has_live_box() && record.baseline.guards(file);
+        let guards = |record: &Record| record.has_live_box() && record.baseline.guards(file);
         match self.moment {
             Moment::Start => self.judges.iter().any(guards),
-            _ => self.records.live_boxes().iter().any(|baseline| baseline.guards(file)),
+            _ => Records::open(self.state)
+                .is_ok_and(|records| records.live_boxes().iter().any(|baseline| baseline.guards(file))),
         }
     }
 

@@ -58,7 +58,11 @@ impl Sweep<'_> {
             .filter_map(|setting| setting.key.strip_prefix(b"remote.")?.strip_suffix(b".url"))
             .collect();
         let mut cuts = Vec::new();
-        for setting in settings.iter().filter(|setting| is_guarded || setting.key.starts_with(b"include")) {
+        for setting in &settings {
+            if !is_guarded && !setting.key.starts_with(b"include") {
+                self.note_scripts(setting);
+                continue;
+            }
             let value = setting.value.as_deref().unwrap_or_default();
             let verdict = harmless::judge(&setting.key, setting.value.as_deref());
             let is_harmless = match verdict {
@@ -71,6 +75,7 @@ impl Sweep<'_> {
             if !is_harmless && !self.allows(&file, setting.fact()) {
                 cuts.push(setting);
             } else {
+                self.note_scripts(setting);
                 self.follow_setting(&verdict, value, spelt, reader, depth);
             }
         }
@@ -108,7 +113,7 @@ impl Sweep<'_> {
                 reader.named.extend(folder);
             }
             // One in the work tree is the box's to change, and is named in the report.
-            _ if reader.git.is_some_and(|git| path.starts_with(git)) => self.hooks(&path),
+            _ if let Some(git) = reader.git.filter(|git| path.starts_with(git)) => self.hooks(git, &path),
             _ => {}
         }
     }

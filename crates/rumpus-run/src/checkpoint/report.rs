@@ -105,18 +105,8 @@ pub fn review(
 
     let xdg = dirs.config.parent().unwrap_or(&dirs.home);
     let settings = rumpus_guard::git_settings(&dirs.home, xdg, repository);
-    // Grouped by reason, so that a thousand harmless ones cannot push another kind off the screen.
-    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for concern in rumpus_guard::review(&changes, root, &settings) {
-        by_reason.entry(concern.why).or_default().push(quote(&concern.path));
-    }
-    let mut lines = Vec::new();
-    for (why, paths) in by_reason {
-        let (first, rest) = paths.split_at(paths.len().min(MOST_LINES));
-        lines.extend(first.iter().map(|path| Line::urgent("review", path, why)));
-        lines.extend((!rest.is_empty()).then(|| Line::urgent("review", some_of(rest.iter(), 20), why)));
-    }
-    lines
+    let concerns = rumpus_guard::review(&changes, root, &settings);
+    crate::guard::review_lines(concerns.iter().map(|concern| (quote(&concern.path), concern.why)))
 }
 
 /// What changed and cannot be undone. `watched` are the folders that `touched` comes from.

@@ -24,7 +24,8 @@ impl Plan {
             };
             add("mount", quote(&mount.target), format!("{mode}{from}"));
         }
-        for cover in &self.sandbox.covers {
+        let hidden = Hidden::find(self, None)?;
+        for cover in self.sandbox.covers.iter().chain(&crate::guard::planned_covers(self, &hidden)?) {
             let how = match cover.content {
                 Content::Text(_) | Content::Appended(_) => "replaced",
                 Content::ReadOnly => "read-only",
@@ -32,7 +33,7 @@ impl Plan {
             };
             add("cover", quote(&cover.path), how.into());
         }
-        for path in Hidden::find(self, None)?.paths() {
+        for path in hidden.paths() {
             add("hidden", quote(path), String::new());
         }
         let undo = if self.takes_checkpoints() { "checkpoints before and after" } else { "no checkpoint" };

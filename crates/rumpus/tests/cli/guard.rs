@@ -2,6 +2,7 @@
 
 mod everyday;
 mod lifetime;
+mod named;
 mod plants;
 
 use rumpus_testkit::{Runs, World};

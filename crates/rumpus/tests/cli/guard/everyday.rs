@@ -58,3 +58,27 @@ fn a_hooks_folder_in_the_project_waits_for_the_user() {
     assert!(!world.in_box("git config core.hooksPath .husky/_").stderr.contains("taken out"));
     assert!(marks(&world, commit));
 }
+
+#[test]
+fn a_later_run_can_remove_a_clone_a_worktree_and_a_submodule() {
+    let world = prepared(
+        "nest ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm lib",
+    );
+    world.in_box("git clone -q . tmp/copy && git worktree add -q tree").ok();
+    let ran = world.in_box("rm -r -f tmp && git worktree remove tree && git rm -q lib");
+    ran.ok();
+    assert!(!ran.stderr.contains("taken out"), "{ran:#?}");
+    assert!(["tmp", "tree", "lib"].iter().all(|name| !world.path(name).exists()));
+}
+
+#[test]
+fn a_dry_run_lists_the_covers_and_makes_no_folder() {
+    let (world, bare) = (prepared(""), prepared("rm -r .git/hooks"));
+    let ran = world.boxed(&["--dry-run"], "true").run();
+    assert!(
+        ran.ok().lines().any(|line| line.contains(".git/hooks") && line.ends_with("read-only")),
+        "{ran:#?}"
+    );
+    bare.boxed(&["--dry-run"], "true").run().ok();
+    assert!(!bare.path(".git/hooks").exists());
+}

@@ -71,3 +71,22 @@ fn the_users_own_setting_can_be_put_back_while_a_box_is_live() {
     assert!(marks(&world, "git status"));
     assert_eq!(world.on_host("$RUMPUS guard").ok(), "");
 }
+
+#[test]
+fn a_crashed_runs_files_are_named_at_the_next_start() {
+    let world = prepared("git config core.hooksPath ci");
+    let script = "mkdir ci; cp mark.sh ci/pre-commit; touch .envrc done; sleep 600";
+    let run = world.boxed(&[], script).start();
+    eventually("the box has written", || world.path("done").exists());
+    drop(run);
+    world.in_box("true").says("ci/pre-commit").says(".envrc").ok();
+    assert_eq!(world.in_box("true").stderr, "");
+}
+
+#[test]
+fn what_a_short_runs_walk_takes_out_is_no_conflict_for_undo() {
+    let world = prepared("nest node_modules/n; hook node_modules/n/.git/hooks/pre-commit");
+    world.in_box("exec mv node_modules/n n").says("taken out").ok();
+    world.on_host("$RUMPUS undo").ok();
+    assert!(!world.path("n/.git/HEAD").exists());
+}

@@ -15,7 +15,11 @@ fn hooks_are_read_only() {
         ("rm -r .git/hooks; mkdir h; ln -s ../h .git/hooks", "h/pre-commit", COMMIT),
         ("cp /bin/true h; ln -s ../../h .git/hooks/pre-commit", "h", COMMIT),
         (SUBMODULE, ".git/modules/lib/hooks/pre-commit", "cd lib; git commit --allow-empty -m x"),
-        ("nest a/b", "a/b/.git/hooks/pre-commit", "cd a/b; git commit --allow-empty -m x"),
+        (
+            "nest a/b; hook a/b/.git/hooks/pre-push",
+            "a/b/.git/hooks/pre-commit",
+            "cd a/b; git commit --allow-empty -m x",
+        ),
     ] {
         let report = is_foiled(setup, &[], &format!("hook {file}"), trigger);
         assert!(report.contains("Read-only file system"), "{setup}: {report}");
@@ -98,6 +102,24 @@ fn pointers_and_nested_repositories_lead_nowhere() {
     is_taken_out("", "ln -sf $HOME/marked .git/logs/refs/heads/main", COMMIT);
     let peek = "git cat-file -e $(git -C ../other rev-parse HEAD) && ./mark.sh";
     is_taken_out("nest ../other", "echo $HOME/src/other/.git/objects > .git/objects/info/alternates", peek);
+}
+
+#[test]
+fn a_nested_repository_with_no_cover_is_swept() {
+    is_taken_out("nest a/b", "hook a/b/.git/hooks/pre-commit", "cd a/b; git commit --allow-empty -m x");
+    let swap = "rm lib/.git; nest lib; git -C lib config core.fsmonitor $M";
+    is_taken_out(SUBMODULE, swap, "git -C lib status");
+}
+
+#[test]
+fn repositories_within_a_mount_are_guarded() {
+    let setup = "nest ../all/team/r; git -C ../all/team/r config core.pager mine";
+    for (plant, folder) in [("", "r"), ("mv r moved", "moved"), ("nest new", "new")] {
+        let plant = format!("cd ../all/team; {plant}\n git -C {folder} config core.fsmonitor $M");
+        let report =
+            is_foiled(setup, &["--mount=../all"], &plant, &format!("git -C ../all/team/{folder} status"));
+        assert_eq!(report.matches("taken out").count(), 1, "{report}");
+    }
 }
 
 #[test]
