@@ -89,6 +89,7 @@ impl Plan {
             covers: Vec::new(),
             limits: settings.policy.limits,
             nested_sandboxes: false,
+            cache: dirs.cache.clone(),
         };
         let mut plan = Self {
             id: new_id()?,

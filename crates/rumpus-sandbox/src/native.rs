@@ -9,6 +9,7 @@ mod cgroup;
 mod filter;
 mod init;
 mod layout;
+mod private_files;
 mod superuser;
 
 use std::os::fd::OwnedFd;
@@ -87,7 +88,10 @@ impl Runtime for Native {
             let planned =
                 |cover: &Cover| plan.mounts.iter().any(|mount| mount.source.starts_with(&cover.path));
             sandbox.cover(
-                &superuser::covers()?.into_iter().filter(|cover| !planned(cover)).collect::<Vec<_>>(),
+                &superuser::covers(&plan.cache)?
+                    .into_iter()
+                    .filter(|cover| !planned(cover))
+                    .collect::<Vec<_>>(),
             )?;
         }
         Ok(sandbox)

@@ -21,6 +21,8 @@ pub struct Plan {
     pub files: Vec<File>,
     pub covers: Vec<Cover>,
     pub limits: Limits,
+    /// A folder of the host for the runtime's own use. It need not exist.
+    pub cache: PathBuf,
     /// Whether the work may make mount namespaces, from which covered files can be renamed and removed.
     pub nested_sandboxes: bool,
 }

@@ -4,31 +4,21 @@
 //! would let it read `/etc/shadow` and write the kernel's settings.
 
 use std::path::Path;
-use std::sync::Mutex;
 
 use rumpus_error::{Context, Result};
-use rumpus_tree::{Folder, Kind, Metadata, at};
+use rumpus_tree::{Folder, Kind, at};
 use rumpus_wire::Content;
 
+use super::private_files::{self, is_public};
 use crate::Cover;
-use crate::link::lock;
 
 const SETTINGS: [&str; 2] = ["/etc", "/usr/local/etc"];
 
-pub(super) fn covers() -> Result<Vec<Cover>> {
+pub(super) fn covers(cache: &Path) -> Result<Vec<Cover>> {
     let mut covers = kernel_files()?;
     covers.push(Cover::blank("/sys/firmware"));
-    for path in SETTINGS {
-        if let Ok(Some(folder)) = Folder::open_real(Path::new(path)) {
-            covers.extend(private_files(&folder));
-        }
-    }
+    covers.extend(private_files::find(&SETTINGS.map(Path::new), cache).into_iter().map(Cover::blank));
     Ok(covers)
-}
-
-fn is_public(metadata: &Metadata) -> bool {
-    let needed = if metadata.kind == Kind::Folder { 0o005 } else { 0o004 };
-    metadata.mode & needed == needed && metadata.kind != Kind::Socket
 }
 
 /// With part of `/proc` covered, the kernel also refuses the work a fresh `/proc` of its own.
@@ -47,23 +37,4 @@ fn kernel_files() -> Result<Vec<Cover>> {
         }
     }
     Ok(covers)
-}
-
-fn private_files(folder: &Folder) -> Vec<Cover> {
-    let covers = Mutex::new(Vec::new());
-    let unread = rumpus_tree::walk(folder, |listing| {
-        let mut entries = std::mem::take(&mut listing.entries);
-        entries.retain(|(name, kind)| {
-            let public =
-                *kind == Kind::Symlink || listing.metadata(name).is_ok_and(|found| is_public(&found));
-            if !public {
-                lock(&covers).push(Cover::blank(folder.path().join(&listing.path).join(name)));
-            }
-            public
-        });
-        listing.entries = entries;
-    });
-    let mut covers = std::mem::take(&mut *lock(&covers));
-    covers.extend(unread.iter().map(|unread| Cover::blank(folder.path().join(&unread.path))));
-    covers
 }

@@ -92,8 +92,9 @@ fn a_background_job_leaves_the_terminal_to_the_shell() {
 fn a_redirected_stream_is_a_clean_pipe_beside_the_terminal() {
     let world = world();
     let mut terminal = host_shell(&world);
-    terminal
-        .send("$RUMPUS run sh -c 'echo out; echo err >&2' > out; $RUMPUS -q run sh -c 'echo err >&2' 2> err\n");
+    terminal.send(
+        "$RUMPUS run sh -c 'echo out; echo err >&2' > out; $RUMPUS -q run sh -c 'echo err >&2' 2> err\n",
+    );
     terminal.expect("host> ");
     assert_eq!((world.read("out"), world.read("err")), ("out\n".into(), "err\n".into()));
     terminal.send("echo piped | $RUMPUS run sh -c 'test -t 1 && tr a-z A-Z'\n");
