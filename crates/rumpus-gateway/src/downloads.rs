@@ -24,15 +24,38 @@ pub(crate) fn may_log_in(method: &Method, path: &str, below: &str) -> Result<boo
     let may_climb = ["/.", "//", "%", "\\", ";"].iter().any(|sign| decoded.contains(sign))
         || decoded.contains(char::is_control);
     // Below `-/`, an npm registry has the account and its tokens.
-    let is_account = decoded
-        .strip_prefix(&*percent_decode_str(below).decode_utf8_lossy())
+    let is_account = rest_below(&decoded, &percent_decode_str(below).decode_utf8_lossy())
         .is_none_or(|rest| rest.starts_with("-/"));
-    Ok(path.starts_with(below) && !may_climb && !is_account)
+    Ok(rest_below(path, below).is_some() && !may_climb && !is_account)
+}
+
+/// In `below`, a `*` stands for one of GitLab's owners of packages: the site, a project or a group.
+fn rest_below<'a>(path: &'a str, below: &str) -> Option<&'a str> {
+    let Some((start, end)) = below.split_once('*') else { return path.strip_prefix(below) };
+    let (owner, rest) = path.strip_prefix(start)?.split_once(end)?;
+    let steps: Vec<_> = owner.split('/').collect();
+    matches!(steps[..], [""] | ["projects", _, ""] | ["groups", _, "-", ""]).then_some(rest)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_star_stands_for_an_owner_and_no_other_part_of_the_site() {
+        let get = |path| may_log_in(&Method::GET, &format!("/v4/{path}"), "/v4/*packages/npm/").unwrap();
+        assert!(
+            get("packages/npm/a")
+                && get("projects/7/packages/npm/a/-/a.tgz")
+                && get("groups/7/-/packages/npm/a")
+        );
+        assert!(
+            !get("user")
+                && !get("projects/7/variables")
+                && !get("projects/7/repository/files/packages/npm/a")
+        );
+        assert!(!get("projects/7%2Fvariables/packages/npm/a") && !get("projects/xpackages/npm/a"));
+    }
 
     #[test]
     fn only_downloads_below_the_mirror_log_in() {

@@ -76,23 +76,17 @@ mod tests {
 
     use super::*;
 
-    /// Runs itself again in a network namespace of its own, where it can give the host some addresses.
     #[test]
     #[ignore = "needs unshare and ip"]
     fn the_hosts_own_addresses_are_known() {
-        if std::env::var_os("IN_NAMESPACE").is_none() {
-            let script = "ip link set lo up && ip link add v0 type veth peer name v1 && ip link set v0 up \
-                && ip link set v1 up && ip addr add 203.0.113.5/24 dev v0 \
-                && ip addr add 203.0.113.6/24 dev v0 \
-                && ip addr add 2001:db8::5/64 dev v0 nodad && ip route add default dev v0 \
-                && ip -6 route add default dev v0 && echo 1 > /proc/sys/net/ipv4/ip_nonlocal_bind \
-                && IN_NAMESPACE=1 exec $0 --ignored the_hosts_own_addresses_are_known";
-            let this = std::env::current_exe().unwrap();
-            let output =
-                Command::new("unshare").args(["-rn", "sh", "-c", script]).arg(this).output().unwrap();
-            assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+        if !rumpus_testkit::offline::enter() {
             return;
         }
+        let script = "ip link add v0 type veth peer name v1 && ip link set v0 up && ip link set v1 up \
+            && ip addr add 203.0.113.5/24 dev v0 && ip addr add 203.0.113.6/24 dev v0 \
+            && ip addr add 2001:db8::5/64 dev v0 nodad && ip route add default dev v0 \
+            && ip -6 route add default dev v0 && echo 1 > /proc/sys/net/ipv4/ip_nonlocal_bind";
+        assert!(Command::new("sh").args(["-c", script]).status().unwrap().success());
         let place = |address: &str| ThisMachine.place(address.parse().unwrap()).unwrap();
         assert_eq!(["203.0.113.5", "203.0.113.6", "2001:db8::5"].map(place), [Place::Here; 3]);
         assert_eq!(place("2001:db8::6"), Place::NextDoor);

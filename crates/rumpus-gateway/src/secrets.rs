@@ -13,7 +13,7 @@ pub struct Secret {
     pub name: String,
     pub value: String,
     pub hosts: Vec<Endpoint>,
-    /// For a mirror's login: it goes only with downloads below this path, which ends in `/`.
+    /// For a mirror's login: it goes only with downloads below this path, which ends in `/` and may hold a `*`.
     pub downloads: Option<String>,
 }
 

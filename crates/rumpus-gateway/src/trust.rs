@@ -8,6 +8,7 @@ use rumpus_error::{Context, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
@@ -85,7 +86,10 @@ fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
     match path.metadata() {
         Ok(found) if found.is_dir() => load_certs_from_paths(None, Some(path)).certs,
         Ok(found) if found.is_file() && found.len() <= MAX_BUNDLE => {
-            load_certs_from_paths(Some(path), None).certs
+            // Files that were joined may each have begun with a byte order mark.
+            let text =
+                String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).replace('\u{feff}', "");
+            CertificateDer::pem_slice_iter(text.as_bytes()).flatten().collect()
         }
         _ => Vec::new(),
     }

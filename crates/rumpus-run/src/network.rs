@@ -1,6 +1,7 @@
 //! Joins a box to its gateway: what the plan must hold for that, and the traffic once it runs.
 
 mod certificates;
+mod describe;
 mod last;
 mod live;
 mod login;
@@ -19,10 +20,10 @@ use rumpus_gateway::Upstream;
 use rumpus_toolset::Launch;
 
 use crate::Work;
+pub(crate) use describe::describe;
 pub use last::Ledger;
 pub use live::Obstacles;
 pub(crate) use live::{Network, Opening};
-use users_files::UsersFiles;
 
 /// The host's localhost, under `network.local`.
 const HOST_ALIAS: &str = "host.container.internal";
@@ -64,10 +65,9 @@ pub(crate) fn add(plan: &mut crate::Plan, work: &Work) -> Result<()> {
     }
     login::add_browser(plan);
 
-    let files = UsersFiles::of(plan);
-    let roots = mirrors::add(plan, &files);
-    certificates::find(plan, &files, roots);
-    ssh::add(plan, &files, work)?;
+    let roots = mirrors::add(plan);
+    certificates::find(plan, roots);
+    ssh::add(plan, work)?;
     secrets::add_users(plan)
 }
 

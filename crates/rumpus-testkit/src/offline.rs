@@ -9,12 +9,20 @@ const INSIDE: &str = "RUMPUS_OFFLINE";
 /// Returns whether the caller is offline. If it is not, this has already run the caller again offline,
 /// and seen it succeed.
 pub fn enter() -> bool {
+    enter_with(&[])
+}
+
+/// As [`enter`], with further `options` of `unshare`.
+pub fn enter_with(options: &[&str]) -> bool {
     if env::var_os(INSIDE).is_some() {
         return true;
     }
     let mut again = Command::new("unshare");
     // Root needs no user namespace, and the peers in a benchmark run differently in one.
-    again.arg("--net").args(["--map-current-user", "--keep-caps"].iter().filter(|_| !crate::is_root()));
+    again
+        .arg("--net")
+        .args(options)
+        .args(["--map-current-user", "--keep-caps"].iter().filter(|_| !crate::is_root()));
     again
         .args(["sh", "-c", "ip link set lo up && exec \"$@\"", "sh"])
         .arg(env::current_exe().expect("this program's path"));

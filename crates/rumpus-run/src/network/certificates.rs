@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use rumpus_gateway::{ROOT_VARIABLES, certificates_pem};
 use rumpus_sandbox::{Content, Cover, File};
 
-use super::users_files::UsersFiles;
 use crate::{Line, Plan, quote};
 
 /// Debian and Arch, Fedora, openSUSE, Alpine.
@@ -21,16 +20,16 @@ const BUNDLES: [&str; 4] = [
 const FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
 /// Settles which files hold the user's extra roots: those that variables name, and `from_settings`.
-pub(super) fn find(plan: &mut Plan, files: &UsersFiles, from_settings: Vec<PathBuf>) {
+pub(super) fn find(plan: &mut Plan, from_settings: Vec<PathBuf>) {
     let named: BTreeSet<_> =
         plan.gateway.upstream.extra_roots().iter().cloned().chain(from_settings).collect();
     let mut roots = BTreeSet::new();
     for path in named {
-        match files.resolve(&path) {
+        match plan.users_file(&path) {
             Some(real) if FOLDERS.iter().any(|folder| real == Path::new(folder)) => {}
             Some(real) => match real.read_dir() {
                 Ok(entries) => {
-                    roots.extend(entries.flatten().filter_map(|entry| files.resolve(&entry.path())))
+                    roots.extend(entries.flatten().filter_map(|entry| plan.users_file(&entry.path())))
                 }
                 Err(_) => drop(roots.insert(real)),
             },

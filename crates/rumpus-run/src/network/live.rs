@@ -12,6 +12,7 @@ use rumpus_gateway::{Entry, Gateway, Stream};
 use rumpus_sandbox::{Connection, Handle, Happening, Ready};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::publish::Published;
@@ -40,6 +41,8 @@ pub(crate) struct Parts {
     private_file: PathBuf,
     state_folder: PathBuf,
     login_ports: Vec<u16>,
+    /// Changes when the box asks for a browser.
+    browser: watch::Sender<()>,
     changing: Mutex<Changing>,
 }
 
@@ -101,6 +104,7 @@ impl Opening {
             private_file: plan.project.private_file(&plan.dirs),
             state_folder: plan.project.state_dir(&plan.dirs),
             login_ports: plan.network.login_ports.iter().copied().filter(is_free).collect(),
+            browser: watch::Sender::new(()),
             changing: Mutex::default(),
         }));
         // A rule made while this box was starting found no socket to announce itself on.
@@ -108,7 +112,7 @@ impl Opening {
         let mut tasks = JoinSet::new();
         self.published.into_iter().for_each(|published| published.serve(handle, &mut tasks));
         for &port in &network.login_ports {
-            tasks.spawn(login::watch(network.clone(), port));
+            tasks.spawn(login::watch(network.clone(), port, network.browser.subscribe()));
         }
         network.changing().tasks = tasks;
         Ok(network)
@@ -127,6 +131,7 @@ impl Network {
     pub(crate) fn serve(&self, happening: Happening) {
         match happening {
             Happening::Query { client, packet } => {
+                self.browser.send_if_modified(|()| login::asks_for_browser(&packet));
                 if let Some(answer) = self.gateway.answer(&packet) {
                     self.handle.answer(client, answer);
                 }

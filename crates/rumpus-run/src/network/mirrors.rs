@@ -8,19 +8,17 @@ mod npm;
 mod python;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use rumpus_config::{Endpoint, Hosts};
 use rumpus_gateway::{Secret, placeholder};
 use rumpus_toolset::looks_like_token;
 
-use super::users_files::UsersFiles;
 use crate::{Line, Plan};
 
 struct Mirrors<'a> {
     plan: &'a mut Plan,
-    files: &'a UsersFiles,
     /// The host's, by their names in upper case, less the empty ones.
     variables: BTreeMap<String, String>,
     roots: Vec<PathBuf>,
@@ -39,13 +37,13 @@ struct Url {
 }
 
 /// Returns the files of certificate authorities that the settings name.
-pub(super) fn add(plan: &mut Plan, files: &UsersFiles) -> Vec<PathBuf> {
+pub(super) fn add(plan: &mut Plan) -> Vec<PathBuf> {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         let value = value.into_string().ok().filter(|value| !value.trim().is_empty())?;
         Some((name.into_string().ok()?.to_ascii_uppercase(), value))
     };
     let variables = std::env::vars_os().filter_map(text).collect();
-    let mut mirrors = Mirrors { plan, files, variables, roots: Vec::new() };
+    let mut mirrors = Mirrors { plan, variables, roots: Vec::new() };
     npm::add(&mut mirrors);
     python::add_pip(&mut mirrors);
     python::add_uv(&mut mirrors);
@@ -63,7 +61,7 @@ impl Url {
         let endpoint = Endpoint::from_url(&format!("{}{host}", scheme.rsplit('+').next()?)).ok()?;
         let is_odd = |c: char| c.is_control() || c.is_whitespace() || "?#\\\"$".contains(c);
         // In `https://me:12/34@example.com`, what parses as a host and a path is a password.
-        let hides_token = path.replace("/@", "/").contains('@') || path.split('/').any(looks_like_token);
+        let hides_token = path.replace("/@", "/").contains('@') || has_token(path);
         if hides_token || [scheme, host, path].iter().any(|part| part.contains(is_odd)) {
             return None;
         }
@@ -90,6 +88,19 @@ impl Url {
     }
 }
 
+/// Some services put the token in the path. It is told by its looks, or by the step before it.
+fn has_token(path: &str) -> bool {
+    let is_random = |step: &str| {
+        let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
+        let runs = step.as_bytes().chunk_by(|a, b| class(a) == class(b)).count();
+        let is_hex = step.len() >= 32 && step.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_hex || step.len() >= 16 && step.contains(char::is_uppercase) && runs * 2 >= step.len()
+    };
+    let steps: Vec<_> = path.split('/').collect();
+    steps.iter().any(|step| looks_like_token(step) || is_random(step))
+        || steps.windows(2).any(|pair| ["auth", "t", "token"].contains(&pair[0]) && pair[1].len() >= 16)
+}
+
 impl Mirrors<'_> {
     fn variable(&self, name: &str) -> Option<String> {
         self.variables.get(name).cloned()
@@ -97,7 +108,7 @@ impl Mirrors<'_> {
 
     /// The XDG folder of all programs' settings.
     fn config_home(&self) -> PathBuf {
-        self.plan.dirs.config.parent().unwrap_or(&self.files.home).to_owned()
+        self.plan.dirs.config.parent().unwrap_or(&self.plan.dirs.home).to_owned()
     }
 
     /// Grants a mirror. `setting` names it in a notice, as its URL may hold a token.
@@ -131,16 +142,35 @@ impl Mirrors<'_> {
 
     /// Returns the placeholder of a value that may go with downloads `below` a path of the mirror.
     fn broker(&mut self, kind: &str, url: &Url, below: String, value: String) -> String {
-        let secrets = &mut self.plan.gateway.secrets;
-        let name = format!("{kind} {} of {}{below}", secrets.len() + 1, url.host);
-        let stand_in = placeholder(&name);
-        secrets.push(Secret { name, value, hosts: vec![url.endpoint.clone()], downloads: Some(below) });
+        let name = format!("{kind} {} of {}{below}", self.plan.gateway.secrets.len() + 1, url.host);
+        let (stand_in, hosts) = (placeholder(&name), vec![url.endpoint.clone()]);
+        if value.trim().contains(char::is_control) {
+            self.ignore(
+                &format!("the {kind} of {}", url.host),
+                "it holds a line break or another control character",
+            );
+        } else {
+            self.plan.gateway.secrets.push(Secret { name, value, hosts, downloads: Some(below) });
+        }
         stand_in
+    }
+
+    /// A file that is there and goes unused is named, or the box would quietly install from elsewhere.
+    fn read(&mut self, path: impl AsRef<Path>) -> Option<String> {
+        let path = path.as_ref();
+        let text = self.plan.read_users_file(path);
+        // The project's own files are in the box as they are.
+        if text.is_none() && path.is_file() && !path.starts_with(&self.plan.project.root) {
+            let is_users = self.plan.users_file(path).is_some();
+            let reason = if is_users { "it cannot be read" } else { "a box could have written it" };
+            self.plan.notices.push(Line::note("ignored", crate::quote(path), reason));
+        }
+        text
     }
 
     /// A file that is not TOML is named, without the parser's quotation of a line that may hold a token.
     fn toml(&mut self, path: PathBuf) -> Option<toml_edit::DocumentMut> {
-        let document = self.files.read(&path)?.parse().ok();
+        let document = self.read(&path)?.parse().ok();
         if document.is_none() {
             self.ignore(&crate::quote(path), "it is not valid TOML");
         }
@@ -168,9 +198,17 @@ mod tests {
             "https://mirror.example.com/simple?token=x",
             "https://me:12/34@mirror.example.com/",
             "https://mirror.example.com/aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF/simple",
+            "https://mirror.example.com/k7Qw2xZp9LmT4vRb/team/simple",
+            "https://mirror.example.com/5f1c0a9e3b7d48c2a6e0f4b8d2c61a79/simple",
+            "https://mirror.example.com/F/team/auth/5f1c0a9e-3b7d-48c2-a6e0-f4b8d2c61a79/npm/",
             "https://*.example.com/",
         ] {
             assert_eq!(Url::parse(url), None, "{url}");
+        }
+        for name in
+            ["MyCompanyPython3Feed", "5f1c0a9e-3b7d-48c2-a6e0-f4b8d2c61a79", "python-3.12-x86_64-cu121"]
+        {
+            assert!(Url::parse(&format!("https://mirror.example.com/{name}/simple")).is_some(), "{name}");
         }
     }
 

@@ -13,9 +13,8 @@ use rumpus_sandbox::{Content, Cover, File};
 use rumpus_toolset::Agent;
 use rumpus_tree::{Folder, git};
 
-use super::users_files::UsersFiles;
 use crate::report::some_of;
-use crate::{Line, Plan, Work};
+use crate::{Line, Plan, Work, quote};
 pub(super) use agent::Agents;
 use identity::Identity;
 
@@ -36,13 +35,19 @@ impl Signers {
     pub(super) fn is_empty(&self) -> bool {
         self.users_agent.is_none() && self.identity.is_none()
     }
+
+    pub(super) fn describe(&self) -> impl Iterator<Item = Line> {
+        let identity = self.identity.iter().map(|identity| (&identity.key, "this key signs for the box"));
+        let agent = self.users_agent.iter().map(|socket| (socket, "your agent signs for the box"));
+        identity.chain(agent).map(|(path, detail)| Line::note("ssh", quote(path), detail))
+    }
 }
 
 pub(super) fn socket_in_box(plan: &Plan) -> String {
     format!("/run/user/{}/ssh-agent", plan.sandbox.user.uid)
 }
 
-pub(super) fn add(plan: &mut Plan, files: &UsersFiles, work: &Work) -> Result<()> {
+pub(super) fn add(plan: &mut Plan, work: &Work) -> Result<()> {
     let (mut settings, mut known) = (String::new(), String::new());
     if plan.policy().ssh_identity {
         let name = match work {
@@ -51,20 +56,22 @@ pub(super) fn add(plan: &mut Plan, files: &UsersFiles, work: &Work) -> Result<()
         };
         let agent = name.map(|name| Agent::find(name, &plan.policy().agents)).transpose()?;
         let name = agent.map_or("shell".into(), |agent| agent.name);
-        plan.network.signers.identity = Some(Identity::find(files, &name)?);
-        let read = |name: &str| files.read(files.home.join(".ssh").join(name)).unwrap_or_default();
+        plan.network.signers.identity = Some(Identity::find(plan, &name)?);
+        let read =
+            |name: &str| plan.read_users_file(plan.dirs.home.join(".ssh").join(name)).unwrap_or_default();
         settings += &config::without_host_paths(&read(&format!("config-agent-{name}")));
         known += &(read("known_hosts_agents") + "\n");
     }
     if plan.policy().ssh_agent {
-        let socket =
-            std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| files.resolve(path).is_some());
+        let socket = std::env::var_os("SSH_AUTH_SOCK")
+            .map(PathBuf::from)
+            .filter(|path| plan.users_file(path).is_some());
         if socket.is_none() {
             let advice = "the box has no agent to ask; start `ssh-agent`, and add your key with `ssh-add`";
             plan.notices.push(Line::urgent("unset", "SSH_AUTH_SOCK", advice));
         }
         plan.network.signers.users_agent = socket;
-        add_remotes(plan, files, &mut settings, &mut known);
+        add_remotes(plan, &mut settings, &mut known);
     }
     if plan.network.signers.is_empty() {
         // In a box root's files seem to be nobody's, and ssh refuses to run if it is to include one.
@@ -83,19 +90,19 @@ pub(super) fn add(plan: &mut Plan, files: &UsersFiles, work: &Work) -> Result<()
 }
 
 /// What the user's ssh knows of the remotes' hosts. A remote grants no way to its host.
-fn add_remotes(plan: &mut Plan, files: &UsersFiles, settings: &mut String, known: &mut String) {
+fn add_remotes(plan: &mut Plan, settings: &mut String, known: &mut String) {
     let remotes = remotes(plan).unwrap_or_default();
     if remotes.is_empty() {
         return;
     }
-    let users = config::read(files);
-    let users_known = files.read(files.home.join(".ssh/known_hosts")).unwrap_or_default();
+    let users = config::read(plan);
+    let users_known = plan.read_users_file(plan.dirs.home.join(".ssh/known_hosts")).unwrap_or_default();
     for (number, (alias, port)) in remotes.iter().take(MOST_REMOTES).enumerate() {
         let host = config::Host::of(&users, alias);
         *settings += &format!("Host {alias}\n{}", host.settings());
         *known += &known_hosts::lines_of(&users_known, &host.known_as(*port));
         // With several accounts at one host, the public key says which of the agent's keys to offer.
-        let key = host.identity.and_then(|path| files.read(files.expand(path + ".pub")));
+        let key = host.public_key.and_then(|path| plan.read_users_file(plan.expand_home(path)));
         if let Some(key) = key.filter(|key| !key.contains("PRIVATE")) {
             let words: Vec<_> = key.split_whitespace().take(2).collect();
             let file = File::text(format!("ssh/{number}.pub"), words.join(" ") + "\n");

@@ -42,24 +42,8 @@ impl Plan {
             let is_passed = policy.passthrough_vars.contains(name);
             add("variable", name.clone(), if is_passed { "(the host's value)".into() } else { quote(value) });
         }
-        add("network", policy.network.mode.to_string(), String::new());
-        let rules = [
-            ("allow", &policy.network.allow),
-            ("allow", &self.gateway.grants),
-            ("deny", &policy.network.deny),
-        ];
-        for (label, hosts) in rules {
-            hosts.iter().for_each(|host| add(label, host.to_string(), String::new()));
-        }
-        policy
-            .network
-            .host_ports
-            .iter()
-            .for_each(|port| add("allow", format!("localhost:{port}"), String::new()));
-        self.network.publish.iter().for_each(|ports| add("publish", ports.to_string(), String::new()));
-        for secret in &self.gateway.secrets {
-            let hosts: Vec<_> = secret.hosts.iter().map(ToString::to_string).collect();
-            add("secret", secret.name.clone(), format!("added on the way to {}", hosts.join(", ")));
+        for line in crate::network::describe(self) {
+            add(&line.label, line.subject, line.advice);
         }
         if self.sandbox.nested_sandboxes {
             add("allow", "nested sandboxes".into(), String::new());

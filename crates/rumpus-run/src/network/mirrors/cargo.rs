@@ -12,7 +12,8 @@ use super::Mirrors;
 const IN_BOX: &str = "/.cargo/config.toml";
 
 pub(super) fn add(mirrors: &mut Mirrors<'_>) {
-    let home = mirrors.variable("CARGO_HOME").map_or_else(|| mirrors.files.home.join(".cargo"), Into::into);
+    let home =
+        mirrors.variable("CARGO_HOME").map_or_else(|| mirrors.plan.dirs.home.join(".cargo"), Into::into);
     let read = |mirrors: &mut Mirrors<'_>, name: &str| {
         mirrors.toml(home.join(name)).or_else(|| mirrors.toml(home.join(name).with_extension("toml")))
     };

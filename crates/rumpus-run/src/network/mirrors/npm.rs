@@ -9,16 +9,19 @@ use rumpus_sandbox::File;
 use super::{Mirrors, Url};
 
 const GLOBAL: [&str; 3] = ["/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc"];
+/// Where Azure, Artifactory, Gitea, GitLab and Nexus keep packages. Their tokens open much else.
+const PACKAGE_AREAS: [&str; 5] =
+    ["/_packaging/", "/api/npm/", "/api/packages/", "/api/v4/*packages/npm/", "/repository/"];
 
 pub(super) fn add(mirrors: &mut Mirrors<'_>) {
-    let named = |name| mirrors.variable(name).map(|path| mirrors.files.expand(path));
+    let named = |name| mirrors.variable(name).map(|path| mirrors.plan.expand_home(path));
     let global = named("NPM_CONFIG_GLOBALCONFIG").map_or(GLOBAL.map(PathBuf::from).into(), |path| vec![path]);
-    let user = named("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| mirrors.files.home.join(".npmrc"));
-    let texts = global.into_iter().chain([user]).filter_map(|path| mirrors.files.read(path));
+    let user = named("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| mirrors.plan.dirs.home.join(".npmrc"));
+    let texts = global.into_iter().chain([user]).filter_map(|path| mirrors.read(path));
     let settings: BTreeMap<_, _> =
         texts.flat_map(|text| parse(&text, |name| std::env::var(name).ok())).collect();
     let cafile = mirrors.variable("NPM_CONFIG_CAFILE").or_else(|| settings.get("cafile").cloned());
-    mirrors.roots.extend(cafile.map(|path| mirrors.files.expand(path)));
+    mirrors.roots.extend(cafile.map(|path| mirrors.plan.expand_home(path)));
 
     let (mut text, mut registries) = (String::new(), Vec::new());
     for (key, value) in settings.iter().filter(|(key, _)| *key == "registry" || is_scope(key)) {
@@ -63,8 +66,10 @@ fn login(
     registries: &[Url],
 ) -> Option<String> {
     let (place, field) = key.strip_prefix("//")?.rsplit_once(':')?;
-    let (host, path) = place.split_once('/').unwrap_or((place, ""));
-    let url = registries.iter().find(|url| url.host.eq_ignore_ascii_case(host))?;
+    // The place enters the box, and its path too may hold a token.
+    let Url { host, path, .. } = Url::parse(&format!("https://{place}")).filter(|url| url.login.is_none())?;
+    let on_host: Vec<_> = registries.iter().filter(|url| url.host.eq_ignore_ascii_case(&host)).collect();
+    let url = on_host.first()?;
     let given = settings.get(key).filter(|value| !value.is_empty())?;
     let (field, value) = match field {
         "_authToken" | "_auth" => (field, given.clone()),
@@ -75,8 +80,25 @@ fn login(
         }
         _ => return None,
     };
-    let below = format!("/{path}").trim_end_matches('/').to_owned() + "/";
+    let below = reach(&path, on_host.iter().map(|url| &*url.path));
     Some(format!("//{place}:{field}={}\n", mirrors.broker("token", url, below, value)))
+}
+
+/// Where a login for `path` may go. One that is given for a whole site is kept to the site's packages, if the
+/// paths of its `registries` tell where those are.
+fn reach<'a>(path: &str, registries: impl Iterator<Item = &'a str>) -> String {
+    let folder = |path: &str| format!("{}/", path.trim_end_matches('/'));
+    let given = folder(path);
+    let area = |registry: String| {
+        let found = PACKAGE_AREAS.iter().filter_map(|area| {
+            let sign = area.split('*').next()?;
+            let at = registry.find(sign).filter(|at| at + sign.len() >= given.len())?;
+            Some((at, format!("{}{area}", &registry[..at])))
+        });
+        found.min().map_or_else(|| given.clone(), |(_, area)| area)
+    };
+    let areas: Vec<_> = registries.map(folder).filter(|path| path.starts_with(&given)).map(area).collect();
+    areas.first().filter(|first| areas.iter().all(|area| area == *first)).unwrap_or(&given).clone()
 }
 
 /// The pairs of an `.npmrc`, with each `${NAME}` filled in. One that needs an unset variable is left out.
@@ -112,6 +134,18 @@ mod tests {
         let pairs = parse(text, |name| (name == "SET").then(|| "1".into()));
         let pairs: Vec<_> = pairs.iter().map(|(key, value)| format!("{key} {value}")).collect();
         assert_eq!(pairs, ["registry http://a/#", "x 1y", "b YQ=="]);
+    }
+
+    #[test]
+    fn a_login_for_a_whole_site_is_kept_to_its_packages() {
+        let reach = |path, registries: &str| reach(path, registries.split(' '));
+        assert_eq!(
+            reach("/", "/api/v4/packages/npm /api/v4/projects/7/packages/npm/"),
+            "/api/v4/*packages/npm/"
+        );
+        assert_eq!(reach("", "/artifactory/api/npm/team/"), "/artifactory/api/npm/");
+        assert_eq!(reach("/api/npm/team", "/api/npm/team/"), "/api/npm/team/");
+        assert_eq!(reach("/", "/team"), "/");
     }
 
     proptest! {

@@ -13,14 +13,13 @@ const PIP_URLS: [&str; 3] = ["index-url", "extra-index-url", "find-links"];
 const UV_URLS: [&str; 4] = ["UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_INDEX", "UV_INDEX_URL"];
 
 pub(super) fn add_pip(mirrors: &mut Mirrors<'_>) {
-    let own = [mirrors.files.home.join(".pip/pip.conf"), mirrors.config_home().join("pip/pip.conf")];
+    let own = [mirrors.plan.dirs.home.join(".pip/pip.conf"), mirrors.config_home().join("pip/pip.conf")];
     let named = mirrors.variable("PIP_CONFIG_FILE").map(PathBuf::from);
     let paths = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf"].map(PathBuf::from).into_iter().chain(own);
     let mut settings = BTreeMap::new();
     if named.as_ref().is_none_or(|path| path.as_os_str() != "/dev/null") {
-        settings.extend(
-            paths.chain(named).filter_map(|path| mirrors.files.read(path)).flat_map(|text| parse(&text)),
-        );
+        settings
+            .extend(paths.chain(named).filter_map(|path| mirrors.read(path)).flat_map(|text| parse(&text)));
     }
     for key in PIP_URLS.into_iter().chain(["trusted-host", "cert"]) {
         let name = format!("PIP_{}", key.to_ascii_uppercase().replace('-', "_"));
@@ -32,10 +31,12 @@ pub(super) fn add_pip(mirrors: &mut Mirrors<'_>) {
         };
         let carried: Vec<_> = match key {
             "cert" => {
-                mirrors.roots.push(mirrors.files.expand(given));
+                mirrors.roots.push(mirrors.plan.expand_home(given));
                 continue;
             }
-            "trusted-host" => given.split_whitespace().map(String::from).collect(),
+            "trusted-host" => {
+                given.split_whitespace().filter(|host| !host.contains(['@', '/'])).map(String::from).collect()
+            }
             _ => given
                 .split_whitespace()
                 .filter_map(|url| mirrors.carry(&format!("pip's {key}"), url))
@@ -58,7 +59,7 @@ fn parse(text: &str) -> Vec<(String, String)> {
         } else if let Some(name) = words.strip_prefix('[').and_then(|rest| rest.split(']').next()) {
             (section, depth) = (name, usize::MAX);
         } else if let Some((key, value)) = words.split_once(['=', ':']) {
-            let key = key.trim().to_ascii_lowercase().replace('_', "-");
+            let key = key.trim().trim_start_matches("--").to_ascii_lowercase().replace('_', "-");
             pairs.push((format!("{section}.{key}"), value.trim().into()));
             depth = indent;
         }
@@ -149,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_file_is_read_as_pip_reads_it() {
-        let text = "[global]\r\n  Index_URL: http://a\r\n  extra-index-url =\n    http://b\n# c\n\n    http://d\n[x]\n k=v";
+        let text = "[global]\r\n  Index_URL: http://a\r\n  extra-index-url =\n    http://b\n# c\n\n    http://d\n[x]\n --k=v";
         let pairs: Vec<_> = parse(text).iter().map(|(key, value)| format!("{key} {value}")).collect();
         assert_eq!(
             pairs,

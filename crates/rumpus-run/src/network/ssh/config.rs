@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::super::users_files::UsersFiles;
+use crate::Plan;
 
 /// ssh's own limit.
 const DEEPEST_INCLUDE: usize = 16;
@@ -18,34 +18,37 @@ pub(super) struct Host {
     user: Option<String>,
     port: Option<u16>,
     key_alias: Option<String>,
-    /// The path of its private key.
-    pub(super) identity: Option<String>,
+    /// The path of its public key.
+    pub(super) public_key: Option<String>,
 }
 
 fn setting(line: &str) -> Option<Setting> {
     let (keyword, value) = line.trim().split_once([' ', '\t', '='])?;
-    let value = value.trim_start_matches([' ', '\t', '=']).split(" #").next()?.trim();
-    Some((keyword.to_ascii_lowercase(), value.replace('"', "")))
+    let value = value.trim_start_matches([' ', '\t', '=']);
+    let comment = [" #", "\t#"].iter().filter_map(|start| value.find(start)).min();
+    let value = value[..comment.unwrap_or(value.len())].trim();
+    Some((keyword.to_ascii_lowercase(), value.replace(['"', '\''], "")))
 }
 
 /// `~/.ssh/config`, with what it includes in place.
-pub(super) fn read(files: &UsersFiles) -> Vec<Setting> {
+pub(super) fn read(plan: &Plan) -> Vec<Setting> {
     let mut settings = Vec::new();
-    include(files, &files.home.join(".ssh/config"), 0, &mut 0, &mut settings);
+    include(plan, &plan.dirs.home.join(".ssh/config"), 0, &mut 0, &mut settings);
     settings
 }
 
-fn include(files: &UsersFiles, path: &Path, depth: usize, count: &mut usize, settings: &mut Vec<Setting>) {
+fn include(plan: &Plan, path: &Path, depth: usize, count: &mut usize, settings: &mut Vec<Setting>) {
     *count += 1;
-    let text = files.read(path).filter(|_| depth <= DEEPEST_INCLUDE && *count <= MOST_FILES);
+    let text = plan.read_users_file(path).filter(|_| depth <= DEEPEST_INCLUDE && *count <= MOST_FILES);
     for (keyword, value) in text.unwrap_or_default().lines().filter_map(setting) {
         if keyword != "include" {
             settings.push((keyword, value));
             continue;
         }
         let block = settings.iter().rfind(|(keyword, _)| keyword == "host" || keyword == "match").cloned();
-        for pattern in
-            value.split_whitespace().map(|pattern| files.home.join(".ssh").join(files.expand(pattern)))
+        for pattern in value
+            .split_whitespace()
+            .map(|pattern| plan.dirs.home.join(".ssh").join(plan.expand_home(pattern)))
         {
             let wanted = pattern.file_name().unwrap_or_default().to_string_lossy();
             let entries =
@@ -54,7 +57,7 @@ fn include(files: &UsersFiles, path: &Path, depth: usize, count: &mut usize, set
                 entries.filter(|entry| fits(&wanted, &entry.file_name().to_string_lossy())).collect();
             found.sort_by_key(std::fs::DirEntry::file_name);
             for entry in found {
-                include(files, &entry.path(), depth + 1, count, settings);
+                include(plan, &entry.path(), depth + 1, count, settings);
                 settings.push(block.clone().unwrap_or_else(|| ("host".into(), "*".into())));
             }
         }
@@ -83,7 +86,12 @@ impl Host {
             user: first("user"),
             port: first("port").and_then(|port| port.parse().ok()),
             key_alias: first("hostkeyalias"),
-            identity: first("identityfile"),
+            // Where an agent alone has the private key, the setting names the public one.
+            public_key: first("identityfile").map(|path| {
+                let below = ["%d/", "${HOME}/"].iter().find_map(|home| path.strip_prefix(home));
+                let path = below.map_or_else(|| path.clone(), |below| format!("~/{below}"));
+                format!("{}.pub", path.strip_suffix(".pub").unwrap_or(&path))
+            }),
         }
     }
 
@@ -160,6 +168,15 @@ mod tests {
             ["[work.example.com]:2222", "work.example.com"]
         );
         assert_eq!(Host::of(&settings, "web").known_as(None), "[web]:1");
+    }
+
+    #[test]
+    fn a_key_and_a_port_are_found_in_each_spelling() {
+        for path in ["~/.ssh/k", "~/.ssh/k.pub", "'%d/.ssh/k'", "\"${HOME}/.ssh/k\"\t# work"] {
+            let text = format!("IdentityFile {path}\r\nPORT 7\t# note");
+            let host = Host::of(&text.lines().filter_map(setting).collect::<Vec<_>>(), "a");
+            assert_eq!((host.public_key.as_deref(), host.port), (Some("~/.ssh/k.pub"), Some(7)), "{path}");
+        }
     }
 
     #[test]

@@ -8,7 +8,6 @@ use std::process::{Child, Command, Stdio};
 use rumpus_error::{Context, Error, Result};
 use rumpus_tree::Folder;
 
-use super::super::users_files::UsersFiles;
 use crate::control::socket_path;
 use crate::{Plan, quote};
 
@@ -17,7 +16,7 @@ const KEEPER: &str = r#"if ssh-add -q "$0" </dev/null 2>&1; then trap '' HUP INT
 rm -f "$SSH_AUTH_SOCK"; kill "$SSH_AGENT_PID""#;
 
 pub(super) struct Identity {
-    key: PathBuf,
+    pub(super) key: PathBuf,
     /// The folders of the `PATH` that no box can write.
     programs: Vec<PathBuf>,
 }
@@ -30,9 +29,9 @@ pub(super) struct Keeper {
 }
 
 impl Identity {
-    pub(super) fn find(files: &UsersFiles, agent: &str) -> Result<Self> {
-        let path = files.home.join(format!(".ssh/ssh-agent-{agent}.pem"));
-        let key = files.resolve(&path).ok_or_else(|| {
+    pub(super) fn find(plan: &Plan, agent: &str) -> Result<Self> {
+        let path = plan.dirs.home.join(format!(".ssh/ssh-agent-{agent}.pem"));
+        let key = plan.users_file(&path).ok_or_else(|| {
             Error::new(format_args!(
                 "there is no ssh identity at {} that is out of the box's reach",
                 path.display()
@@ -42,9 +41,9 @@ impl Identity {
         let folders = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
         let is_safe = |folder: &PathBuf| {
             let programs = ["ssh-agent", "ssh-add", "rm"].map(|name| folder.join(name));
-            programs.iter().all(|program| !program.exists() || files.resolve(program).is_some())
+            programs.iter().all(|program| !program.exists() || plan.users_file(program).is_some())
         };
-        let programs = folders.iter().filter_map(|folder| files.resolve(folder)).filter(is_safe).collect();
+        let programs = folders.iter().filter_map(|folder| plan.users_file(folder)).filter(is_safe).collect();
         Ok(Self { key, programs })
     }
 

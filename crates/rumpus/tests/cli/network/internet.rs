@@ -1,15 +1,12 @@
 //! A made-up internet, in namespaces of the test's own that have no way out. Every name leads to the site
 //! of `site.py`: at a private address if it starts with `intranet.` or `vm.`, and else at a public one.
 
-use std::env;
 use std::ops::Deref;
 use std::process::{Command, Stdio};
 
-use rumpus_testkit::{Background, Runs, World, eventually, is_root};
+use rumpus_testkit::{Background, Runs, World, eventually, offline};
 
 use super::KEY;
-
-const INSIDE: &str = "RUMPUS_INTERNET";
 
 const SET_UP: &str = r#"set -e
 mount -t tmpfs tmpfs /run; mkdir /run/sshd /run/etc
@@ -22,7 +19,7 @@ replace nsswitch.conf 'passwd: files\ngroup: files\nhosts: files dns\n'
 replace hosts '127.0.0.1 localhost app.test\n::1 localhost\n10.9.0.10 shop.test\n'
 replace passwd "git:*:$(id -u):$(id -g)::$HOME/site:/bin/sh\nsshd:*:999:999::/:/bin/false\n"
 
-ip link set lo up; ip netns add site; ip link add near type veth peer name far netns site
+ip netns add site; ip link add near type veth peer name far netns site
 for address in 198.51.100.1/24 10.9.0.1/24 169.254.9.1/24; do
   ip address add $address dev near; ip -n site address add ${address%/*}0/24 dev far
 done
@@ -43,18 +40,7 @@ pub(super) struct Internet {
 impl Internet {
     /// `None` once this has run the calling test again in the namespaces, and seen it pass.
     pub(super) fn enter() -> Option<Self> {
-        if env::var_os(INSIDE).is_none() {
-            let mut again = Command::new("unshare");
-            again
-                .args(["--net", "--mount"])
-                .args(["--map-current-user", "--keep-caps"].iter().filter(|_| !is_root()));
-            again.arg(env::current_exe().unwrap()).args([
-                "--ignored",
-                "--exact",
-                std::thread::current().name()?,
-            ]);
-            let ran = again.env(INSIDE, "1").run();
-            assert!(ran.stdout.contains("1 passed"), "{}{}", ran.stdout, ran.stderr);
+        if !offline::enter_with(&["--mount"]) {
             return None;
         }
         let world = crate::world();

@@ -96,7 +96,7 @@ fn a_browser_in_the_box_only_shows_its_url() {
 
 #[test]
 #[ignore = "needs unshare and ip"]
-fn a_login_port_is_held_only_while_the_box_listens() {
+fn a_login_port_is_held_only_from_a_browsers_call_until_the_box_stops_listening() {
     if in_box().is_some() {
         return echo_until_bye("127.0.0.1:1455");
     }
@@ -107,10 +107,14 @@ fn a_login_port_is_held_only_while_the_box_listens() {
     world.script("~/.local/bin/codex", "");
     let mount = format!("--mount={}:/test:ro", env::current_exe().unwrap().display());
     rumpus(&world, &format!("{mount} up")).run().ok();
-    let hosts_own = TcpListener::bind("127.0.0.1:1455").unwrap();
     let test = std::thread::current().name().unwrap().to_owned();
     let login = rumpus(&world, &format!("exec env PART= /test --ignored --exact {test}")).start();
     eventually("the box listens", || world.path("listening").exists());
+    // Longer than the time between two looks.
+    std::thread::sleep(std::time::Duration::from_millis(1200));
+    assert_eq!(say("localhost", 1455, "unasked"), None);
+    let hosts_own = TcpListener::bind("127.0.0.1:1455").unwrap();
+    bash(&world, "exec", "$BROWSER https://example.com/").run().fails(1);
     drop(hosts_own);
     eventually("the browser reaches the box", || say("localhost", 1455, "bye").is_some());
     login.wait().ok();

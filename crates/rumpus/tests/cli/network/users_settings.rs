@@ -69,14 +69,43 @@ fn settings_that_a_box_could_write_grant_nothing() {
     symlink(&real, world.path("hop")).unwrap();
     symlink(world.path("hop"), world.path("~/.npmrc")).unwrap();
     lacks(&plan(), "10.0.0.1");
+    rumpus(&world, "run true").run().says("a box could have written it").ok();
+}
+
+#[test]
+fn broken_settings_and_odd_proxies_stop_no_run_and_give_nothing_away() {
+    let (world, in_path) = (world(), "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF");
+    let logins = format!("//npm.example/:_authToken=${{TWO_LINES}}\n//npm.example/{in_path}/:_authToken=x");
+    world.write("~/.npmrc", format!("registry=https://npm.example/\n{logins}"));
+    world.write("~/.pip/pip.conf", format!("[global]\ntrusted-host = me:{KEY}@pip.example pip.example"));
+    world.write("~/.cargo/config.toml", format!("token = '{KEY}"));
+    let mut command = bash(&world, "run", OWN_FILES);
+    command.env("TWO_LINES", format!("{KEY}\nnote")).env("HTTPS_PROXY", format!("socks5://me:{KEY}@["));
+    let ran = command.run();
+    has(ran.says("the token of npm.example").says("not valid TOML").ok(), "PIP_TRUSTED_HOST=pip.example\n");
+    [KEY, in_path].into_iter().for_each(|unwanted| lacks(&format!("{ran:?}"), unwanted));
+}
+
+#[test]
+fn a_dry_run_lists_localhost_the_machine_and_ssh() {
+    let world = world();
+    world.write("~/.ssh/ssh-agent-shell.pem", "");
+    let plan = |words| rumpus(&world, words).env("SSH_AUTH_SOCK", world.write("~/agent", "")).run();
+    let (without, with) = (plan("--dry-run run true"), plan("--dry-run --connect --ssh-agent run true"));
+    for wanted in ["of the host's localhost", "vm.local:443", "ssh-agent-shell.pem", "your agent signs"] {
+        lacks(without.ok(), wanted);
+        has(with.ok(), wanted);
+    }
 }
 
 #[test]
 fn of_the_users_bundles_only_certificates_enter() {
     let world = world();
     let pem = |kind, body| format!("-----BEGIN {kind}-----\r\n{body}\r\n-----END {kind}-----\r\n");
-    let outside = world
-        .write("~/ca.pem", pem("PRIVATE KEY", "S0VZS0VZ") + "a-note\n" + &pem("CERTIFICATE", "Q0VSVDAx"));
+    let outside = world.write(
+        "~/ca.pem",
+        pem("PRIVATE KEY", "S0VZS0VZ") + "a-note\n\u{feff}" + &pem("CERTIFICATE", "Q0VSVDAx"),
+    );
     symlink(world.write("~/other.pem", pem("CERTIFICATE", "Q0VSVDAy")), world.path("planted.pem")).unwrap();
     let mut command =
         bash(&world, "run", "for file in $SSL_CERT_FILE $NODE_EXTRA_CA_CERTS $PIP_CERT; do cat $file; done");
