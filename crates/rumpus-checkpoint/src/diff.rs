@@ -249,6 +249,9 @@ impl Differ<'_> {
                 true
             }
             Zone::Plain => [had, has] != [None; 2] && !on_top("HEAD"),
+            Zone::Refs if on_top("packed-refs") => {
+                git::refs::is_sound(self.objects, before)? != git::refs::is_sound(self.objects, after)?
+            }
             Zone::Refs | Zone::Index => false,
             Zone::Objects => {
                 repository.pruned |= had.is_some();

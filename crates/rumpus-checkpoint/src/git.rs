@@ -43,6 +43,8 @@ pub(crate) struct GitFolder {
     borrowed: bool,
     /// The branch that the user has switched to since the run.
     pub switched_to: Option<Vec<u8>>,
+    /// The branches that the run switched from and to, if the user has not switched since.
+    pub switched_by_run: Vec<Vec<u8>>,
 }
 
 impl GitFolder {
@@ -70,7 +72,13 @@ impl GitFolder {
             return Ok(None);
         }
         let borrowed = Some(path) == places.common_dir() && Some(path) != places.git_dir();
-        let mut git = Self { path: path.to_owned(), foreign: Vec::new(), borrowed, switched_to: None };
+        let mut git = Self {
+            path: path.to_owned(),
+            foreign: Vec::new(),
+            borrowed,
+            switched_to: None,
+            switched_by_run: Vec::new(),
+        };
         git.find_other_worktrees(objects, places, versions)?;
         Ok(Some(git))
     }
@@ -112,7 +120,11 @@ impl GitFolder {
 
         let [older, newer, present] = own.map(|version| branch(objects, version));
         let ours = [older?, newer?];
-        self.switched_to = present?.filter(|branch| Some(branch) != ours[1].as_ref());
+        match present? {
+            present if present != ours[1] => self.switched_to = present,
+            _ if ours[0] != ours[1] => self.switched_by_run.extend(ours.iter().flatten().cloned()),
+            _ => {}
+        }
         for version in others {
             if let Some(branch) =
                 branch(objects, version)?.filter(|branch| !ours.iter().flatten().any(|own| own == branch))

@@ -15,12 +15,12 @@ use std::path::{Path, PathBuf};
 use rumpus_error::Result;
 use serde::Serialize;
 
-use crate::LeftOut;
 use crate::checkpoint::Places;
 use crate::git::{GitFolder, Zone};
 use crate::names::{self, as_path};
 use crate::node::{Node, Slot, Tree, align};
 use crate::objects::Objects;
+use crate::{LeftOut, Reason};
 
 /// Something that both the run and later work changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -61,6 +61,8 @@ pub(crate) struct Merger<'a> {
     /// Absolute paths. If there are any, nothing else is taken back.
     pub only: &'a [PathBuf],
     pub force: bool,
+    /// A run is taken back, and not an undo, which sets aside what it replaces.
+    pub is_run: bool,
     pub conflicts: Vec<Conflict>,
     /// What the run changed, but is left out now and so cannot be replaced.
     pub untouchable: Vec<LeftOut>,
@@ -74,6 +76,12 @@ impl Merger<'_> {
         times: Times,
         git: Option<&GitFolder>,
     ) -> Result<Option<Node>> {
+        // What the run put in the place of something left out is new. An unreadable entry's kind is not certain.
+        let is_replaced = matches!(times.before, Some(Node::LeftOut { reason, .. }) if reason != Reason::Unreadable)
+            && !(times.after.is_left_out() || times.now.is_left_out() || times.before.may_be(times.after))
+            && times.after.is_some()
+            && self.is_run;
+        let times = Times { before: times.before.filter(|_| !is_replaced), ..times };
         let Times { before, after, now } = times;
         let zone = git.map_or(Zone::Plain, |git| git.zone(path));
         // Objects that went missing after the run are needed too.

@@ -32,6 +32,8 @@ pub struct Plan {
     /// From the present to what the project will hold. Lines are not counted.
     pub diff: Diff,
     pub totals: Totals,
+    /// Nothing on the disk will change. An empty `diff` does not say so: git's objects come back unlisted.
+    pub is_idle: bool,
     /// Unless the plan is forced, one conflict is enough for it to be refused. Forced, these are overwritten.
     pub conflicts: Vec<Conflict>,
     pub forced: bool,
@@ -123,16 +125,18 @@ impl Store {
         let only = select(&objects, &record.id, [&before, &after], paths)?;
         let (goal, conflicts, untouchable) = match kind {
             PlanKind::Finish => (after.clone(), Vec::new(), Vec::new()),
-            _ => merge(&objects, [&before, &after, &now], &only, force)?,
+            _ => merge(&objects, record, [&before, &after, &now], &only, force)?,
         };
         let whole = record.state != State::Live
             && (only.is_empty() || {
-                let (rest, conflicts, _) = merge(&objects, [&before, &after, &goal], &[], false)?;
+                let (rest, conflicts, _) = merge(&objects, record, [&before, &after, &goal], &[], false)?;
                 conflicts.is_empty() && diff::between(&objects, &goal, &rest)?.is_empty()
             });
         let (goal_id, bytes) = encode(&goal)?;
         objects.draft(goal_id, &bytes);
 
+        // One difference at a time, since each can list every file of the project.
+        let other_worktrees = diff::between(&objects, &before, &after)?.other_worktrees;
         let diff = Diff { left_out: Vec::new(), ..diff::between(&objects, &now, &goal)? };
         let live =
             records.iter().filter(|record| record.state == State::Live).map(|record| record.id.clone());
@@ -146,11 +150,12 @@ impl Store {
                 reverted(records).contains(&*record.name),
             )?,
             totals: diff.totals(),
+            is_idle: goal_id == present,
             diff,
             conflicts,
             forced: force,
             untouchable,
-            other_worktrees: diff::between(&objects, &before, &after)?.other_worktrees,
+            other_worktrees,
             live: live.collect(),
             name: record.name.clone(),
             paths: paths.to_vec(),
@@ -161,12 +166,14 @@ impl Store {
 
 fn merge(
     objects: &Objects,
+    record: &Record,
     [before, after, now]: [&Checkpoint; 3],
     only: &[PathBuf],
     force: bool,
 ) -> Result<(Checkpoint, Vec<Conflict>, Vec<LeftOut>)> {
-    let places = &before.places;
-    let mut merger = Merger { objects, places, only, force, conflicts: Vec::new(), untouchable: Vec::new() };
+    let (places, is_run) = (&before.places, record.action == Action::Run);
+    let mut merger =
+        Merger { objects, places, only, force, is_run, conflicts: Vec::new(), untouchable: Vec::new() };
     let mut goal = now.clone();
     for (side, path) in places.tops().enumerate() {
         let times = Times { before: before.tops[side], after: after.tops[side], now: now.tops[side] };

@@ -69,3 +69,52 @@ impl Store {
         Ok(outcome)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
+    use std::process::Command;
+
+    use super::*;
+    use crate::checkpoint::{Checkpoint, Places};
+    use crate::objects::encode;
+
+    /// The stored run names the folder that it was made in, so it is filed again with a scratch folder instead.
+    #[test]
+    fn a_run_in_a_store_of_the_first_format_is_undone() {
+        let scratch = tempfile::tempdir().unwrap();
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/checkpoint/format-1");
+        let [copy, root] = ["store", "shop"].map(|name| scratch.path().join(name));
+        assert!(Command::new("cp").arg("-R").args([&stored, &copy]).status().unwrap().success());
+        fs::create_dir(&root).unwrap();
+        let (store, places) = (Store::open(&copy).unwrap(), Places::find(&root, &[]).unwrap());
+
+        let [undo, mut run] = store.records().unwrap().try_into().unwrap();
+        let objects = store.objects();
+        let moved = |id: &mut _| {
+            let checkpoint = Checkpoint { places: places.clone(), ..objects.decode(*id).unwrap() };
+            let (new, bytes) = encode(&checkpoint).unwrap();
+            objects.draft(new, &bytes);
+            *id = new;
+            checkpoint
+        };
+        moved(&mut run.before);
+        let after = moved(&mut run.end.as_mut().unwrap().after);
+        objects.save_drafts().unwrap();
+        run.write(&store.runs, false).unwrap();
+        store.runs.remove_all(&undo.name).unwrap();
+        restore(&objects, &Checkpoint { places, tops: [None; 2] }, &after, "set-up", false).unwrap();
+        let head = || fs::read(root.join(".git/refs/heads/main")).unwrap();
+        let second = head();
+
+        let plan = store.plan_undo(None, &[], false).unwrap().unwrap();
+        assert_eq!((plan.totals.files, plan.totals.refs), (4, 1));
+        assert!(store.apply(&plan).unwrap().not_reverted.is_empty());
+        assert_eq!(fs::read(root.join("link")).unwrap(), b"before\n");
+        assert_eq!(fs::metadata(root.join("text")).unwrap().permissions().mode() & 0o777, 0o751);
+        assert!(fs::read(root.join("sparse")).unwrap() == [&vec![0; 2 << 20][..], b"end"].concat());
+        assert!(root.join("empty").is_dir() && head() != second);
+    }
+}

@@ -26,12 +26,31 @@ pub(crate) fn read(objects: &Objects, folder: &Tree) -> Result<Option<Index>> {
     Ok(objects.file(node(folder), LARGEST)?.and_then(|bytes| Index::parse(&bytes, shared)))
 }
 
-/// Whether two versions of a git folder stage the same.
+/// Whether two versions of a git folder stage the same, in indexes that are equally sound.
 pub(crate) fn agree(objects: &Objects, a: &Tree, b: &Tree) -> Result<bool> {
     if node(a).map(Node::content) == node(b).map(Node::content) {
         return Ok(true);
     }
-    Ok(read(objects, a)?.zip(read(objects, b)?).is_some_and(|(a, b)| same(a.entries(), b.entries())))
+    let lengths = match (read(objects, a)?, read(objects, b)?) {
+        (Some(a), Some(b)) if same(a.entries(), b.entries()) => [a.id_length(), b.id_length()],
+        _ => return Ok(false),
+    };
+    Ok(is_sound(objects, a, lengths[0])? == is_sound(objects, b, lengths[1])?)
+}
+
+/// Whether the checksum holds. It covers the cached trees too, from which git makes the next commit.
+fn is_sound(objects: &Objects, folder: &Tree, id_length: usize) -> Result<bool> {
+    let Some(bytes) = objects.file(node(folder), LARGEST)? else { return Ok(true) };
+    let (body, sum) = bytes.split_at(bytes.len().saturating_sub(id_length));
+    // `index.skipHash` leaves zeros.
+    Ok(sum.iter().all(|byte| *byte == 0) || checksum(body, id_length).is_ok_and(|id| id.as_bytes() == sum))
+}
+
+fn checksum(bytes: &[u8], id_length: usize) -> Result<gix_hash::ObjectId> {
+    let mut hasher =
+        gix_hash::hasher(if id_length == 32 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 });
+    hasher.update(bytes);
+    hasher.try_finalize().cannot("write git's index")
 }
 
 pub(crate) fn same<'a>(
@@ -69,9 +88,6 @@ pub(crate) fn write(staged: &Staged<'_>, id_length: usize) -> Result<Vec<u8>> {
         bytes.extend(entry.path);
         bytes.resize(start + (bytes.len() - start + 1).next_multiple_of(8), 0);
     }
-    let mut hasher =
-        gix_hash::hasher(if id_length == 32 { gix_hash::Kind::Sha256 } else { gix_hash::Kind::Sha1 });
-    hasher.update(&bytes);
-    bytes.extend(hasher.try_finalize().cannot("write git's index")?.as_bytes());
+    bytes.extend(checksum(&bytes, id_length)?.as_bytes());
     Ok(bytes)
 }

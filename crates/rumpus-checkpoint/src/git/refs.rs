@@ -106,6 +106,28 @@ pub(crate) fn packed_line(line: &[u8]) -> Option<(&[u8], &[u8])> {
     (parts().all(is_part) && parts().count() < 64).then_some((id, name))
 }
 
+/// Whether git can read a `packed-refs`. One line that it cannot stops every command.
+pub(crate) fn is_sound(objects: &Objects, packed: Option<Node>) -> Result<bool> {
+    let text = objects.file(packed, LARGEST_PACKED)?.unwrap_or_default();
+    let mut lines = text.split_inclusive(|byte| *byte == b'\n').peekable();
+    lines.next_if(|line| line.starts_with(b"# pack-refs with:"));
+    Ok(lines.all(|line| match line.strip_suffix(b"\n") {
+        Some([b'^', id @ ..]) => is_id(id),
+        Some(line) => line == line.trim_ascii_end() && packed_line(line).is_some_and(|(id, _)| is_id(id)),
+        None => false,
+    }))
+}
+
+/// The refs that can be made out in a damaged `packed-refs`. With no header, git sorts and peels them itself.
+pub(crate) fn mend(text: &[u8]) -> Vec<u8> {
+    let lines = text.split(|byte| *byte == b'\n').filter_map(packed_line).filter(|(id, _)| is_id(id));
+    lines.flat_map(|(id, name)| [id, b" ", name, b"\n"].concat()).collect()
+}
+
+fn is_id(id: &[u8]) -> bool {
+    matches!(id.len(), 40 | 64) && id.iter().all(u8::is_ascii_hexdigit)
+}
+
 pub(crate) fn read(objects: &Objects, folder: &Tree) -> Result<Refs> {
     fn add_loose(objects: &Objects, name: Vec<u8>, node: Node, refs: &mut Refs) -> Result<()> {
         if !Some(node).is_folder() {

@@ -4,7 +4,7 @@ use rumpus_error::Result;
 
 use super::{ConflictKind, Merger, clashes};
 use crate::git::GitFolder;
-use crate::git::refs::{LARGEST_PACKED, holders, moved, packed_line, read, same_holders};
+use crate::git::refs::{LARGEST_PACKED, holders, is_sound, mend, moved, packed_line, read, same_holders};
 use crate::names::as_path;
 use crate::node::{Access, Node, Slot, Tree};
 
@@ -19,11 +19,20 @@ impl Merger<'_> {
         trees: &[Tree; 3],
         access: Access,
     ) -> Result<[Option<Node>; 2]> {
-        if same_holders(&trees[0], &trees[1]) {
+        if same_holders(&trees[0], &trees[1]) && git.switched_by_run.is_empty() {
             return Ok(holders(&trees[2]));
         }
         let [before, after, now] = trees.each_ref().map(|tree| read(self.objects, tree));
         let (before, after, mut now) = (before?, after?, now?);
+        // If either branch has moved since, switching back would stage those commits, or their reverse.
+        let moved_later =
+            |name: &Vec<u8>| before.get(name) == after.get(name) && after.get(name) != now.get(name);
+        if git.switched_by_run.iter().any(moved_later) {
+            self.conflict(ConflictKind::Ref, &git.path, Some(b"HEAD"));
+        }
+        if same_holders(&trees[0], &trees[1]) {
+            return Ok(holders(&trees[2]));
+        }
         let mut exact = same_holders(&trees[1], &trees[2]);
         let mut reverted = Vec::new();
         for name in moved(&before, &after) {
@@ -62,7 +71,10 @@ impl Merger<'_> {
         let [loose, packed] = holders(&trees[2]);
         let tree = self.edit(self.objects.tree(loose)?, &edits, access)?;
         let like = loose.filter(|_| loose.is_folder()).and_then(Node::access).unwrap_or(access);
-        Ok([Some(self.objects.draft_folder(like, &tree)?), self.unpack(packed, &removed)?])
+        let is_broken = !is_sound(self.objects, holders(&trees[1])[1])?
+            && !is_sound(self.objects, packed)?
+            && is_sound(self.objects, holders(&trees[0])[1])?;
+        Ok([Some(self.objects.draft_folder(like, &tree)?), self.unpack(packed, &removed, is_broken)?])
     }
 
     /// Applies edits that are sorted by path. New folders get `access`.
@@ -94,12 +106,13 @@ impl Merger<'_> {
     }
 
     /// `packed-refs` without these sorted names, and without the peeled lines that follow them.
-    fn unpack(&self, packed: Option<Node>, names: &[Vec<u8>]) -> Result<Option<Node>> {
+    fn unpack(&self, packed: Option<Node>, names: &[Vec<u8>], is_broken: bool) -> Result<Option<Node>> {
         let (Some(Node::File { access, .. }), Some(text)) =
             (packed, self.objects.file(packed, LARGEST_PACKED)?)
         else {
             return Ok(packed);
         };
+        let text = if is_broken { mend(&text) } else { text };
         let (mut rest, mut dropping) = (Vec::new(), false);
         for line in text.split_inclusive(|byte| *byte == b'\n') {
             let named = packed_line(line)

@@ -3,9 +3,9 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-/// Up to this many entries are synced one by one. Syncing the file system instead costs one call, but waits for
-/// what every other program has written too.
-const FEW: usize = if cfg!(target_os = "linux") { 400 } else { 64 };
+/// Up to this many entries are synced one by one, so that a small undo does not wait for what other programs have
+/// written. Each makes the disk flush its cache, so beyond that the file system is synced once.
+const FEW: usize = if cfg!(target_os = "linux") { 8 } else { 64 };
 
 pub(super) struct Unsynced {
     entries: Vec<OwnedFd>,

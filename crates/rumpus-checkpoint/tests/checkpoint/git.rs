@@ -54,6 +54,8 @@ fn a_wrecked_git_folder_is_mended() {
         "rm -rf .git/objects/*",
         "rm -rf .git/refs .git/HEAD",
         "for f in .git/objects/??/* .git/index .git/refs/heads/main; do rm -f $f; echo junk >$f; done",
+        "echo junk >.git/packed-refs",
+        "printf X | dd of=.git/index bs=1 seek=$(($(wc -c <.git/index) - 25)) conv=notrunc",
         "mv .git/objects elsewhere; ln -s ../elsewhere .git/objects",
         "chmod 0 .git/refs/heads .git/index .git/HEAD .git/objects .git",
         "echo /elsewhere >.git/objects/info/alternates; touch .git/index.lock .git/hooks/pre-commit",
@@ -64,6 +66,27 @@ fn a_wrecked_git_folder_is_mended() {
         assert!(!project.run(run).totals.is_empty(), "{run}");
         project.undo();
         assert_same(&project.picture(), &before);
+    }
+}
+
+#[test]
+fn packed_refs_that_git_cannot_read_are_mended() {
+    let damages = [
+        "cat $p; echo junk",
+        "printf %s \"$(cat $p)\"",
+        "while read -r l; do printf '%s\\r\\n' \"$l\"; done <$p",
+    ];
+    for (damage, later) in damages.iter().flat_map(|damage| [(damage, false), (damage, true)]) {
+        let project = Project::with_git("git tag -am v1 v1; git pack-refs --all; git branch loose");
+        let (before, head) = (project.sh(STATE), project.sh("git rev-parse HEAD"));
+        let run = format!("git pack-refs --all; p=.git/packed-refs; ({damage}) >new; mv new $p");
+        assert!(!project.run(&run).totals.is_empty(), "{damage}");
+        if later {
+            std::fs::write(project.root.join(".git/refs/heads/mine"), head).unwrap();
+        }
+        project.undo();
+        project.sh(if later { "git branch -d mine" } else { "" });
+        assert_eq!(project.sh(STATE), before, "{damage}");
     }
 }
 
@@ -113,6 +136,13 @@ fn later_work_on_the_same_ref_or_staged_file_is_a_conflict() {
     for (run, later, conflict) in [
         ("git commit -q --allow-empty -m run", "git commit -q --allow-empty -m mine", "refs/heads/main"),
         ("git branch topic", "git switch -q topic", "refs/heads/topic"),
+        ("git switch -q old", "git commit -q --allow-empty -m mine", "HEAD"),
+        ("git switch -qc topic", "git branch -m main trunk", "HEAD"),
+        (
+            "git switch -qc topic",
+            "git branch -f main $(git commit-tree -p main -m mine 'main^{tree}')",
+            "HEAD",
+        ),
         ("git branch -D old", "git branch old/new", "refs/heads/old"),
         ("git rm -q --cached a", "echo 2 >a; git add a", "a"),
         ("git init -q new", "git -C new commit -q --allow-empty -m mine", "new/.git"),

@@ -115,6 +115,17 @@ fn what_is_left_out_is_set_aside_when_it_is_in_the_way() {
 }
 
 #[test]
+fn what_took_the_place_of_a_skipped_folder_is_removed() {
+    let project =
+        Project::with_git("echo node_modules >.gitignore; mkdir node_modules; echo 1 >node_modules/f");
+    project.run("mv node_modules old; ln -s / node_modules");
+    project.undo();
+    assert_eq!(project.sh("ls; cat old/f"), "a\nb\nold\n1\n");
+    project.redo();
+    assert_eq!(project.sh("readlink node_modules"), "/\n");
+}
+
+#[test]
 fn closed_folders_do_not_stop_an_undo() {
     let project = Project::new("mkdir -p d/e; echo 1 | tee d/e/f g");
     let before = project.picture();

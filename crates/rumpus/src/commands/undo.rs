@@ -2,7 +2,7 @@
 
 mod listing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rumpus_checkpoint::{Outcome, Plan, PlanKind};
 use rumpus_error::{Error, Result};
@@ -64,9 +64,17 @@ pub(super) fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     {
         (run, words) = (Some(word), &words[1..]);
     }
-    let paths: Vec<_> = words.iter().map(|path| past.project.cwd.join(path)).collect();
+    let paths: Vec<_> =
+        words.iter().map(|path| in_project(&past.project.root, past.project.cwd.join(path))).collect();
     let plan = past.store.plan_undo(run, &paths, args.how.force)?.ok_or_else(nothing)?;
     carry_out(invocation, &past, &plan, &args.how)
+}
+
+/// `$PWD/file` can reach the project through a link. Links within the project are left as they are.
+fn in_project(root: &Path, path: PathBuf) -> PathBuf {
+    let tops = path.ancestors().filter(|above| above.canonicalize().is_ok_and(|real| real == root));
+    let inside = tops.last().and_then(|top| path.strip_prefix(top).ok());
+    inside.map_or_else(|| path.clone(), |inside| root.join(inside))
 }
 
 pub(super) fn carry_out(invocation: &Invocation, past: &Past, plan: &Plan, how: &How) -> Result<()> {

@@ -53,7 +53,9 @@ pub(crate) fn repository(change: &RepositoryChange) -> Vec<Line> {
     }
     lines
         .extend(change.index.then(|| Line::note("git", format!("index{place}"), "other changes are staged")));
-    lines.extend(change.pruned.then(|| Line::note("git", format!("objects{place}"), "repacked or pruned")));
+    lines.extend(
+        change.pruned.then(|| Line::note("git", format!("objects or reflogs{place}"), "repacked or pruned")),
+    );
     lines.extend(change.files.iter().map(|file| {
         let what = match (&file.before, &file.after) {
             (None, _) => "added",

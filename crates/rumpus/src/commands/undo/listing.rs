@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use rumpus_checkpoint::{Change, ConflictKind, Outcome, Plan, PlanKind};
+use rumpus_checkpoint::{Change, ConflictKind, Outcome, Plan, PlanKind, RepositoryChange};
 use rumpus_run::checkpoint::{count, totals_text};
 use rumpus_run::{Line, quote, some_of};
 
 use crate::past::rows;
+
+const UNLISTED: &str = "git's objects or reflogs";
 
 pub(super) fn title(plan: &Plan) -> Line {
     let label = match plan.kind {
@@ -40,6 +42,8 @@ pub(super) fn steps(plan: &Plan) -> Vec<Line> {
             let verb = if repository.created { "restore" } else { "remove" };
             lines.push(Line::note(verb, quote(&repository.path), "the whole repository"));
         } else {
+            // An undo shortens the reflog, but prunes no object.
+            let repository = &RepositoryChange { pruned: false, ..repository.clone() };
             // The reflog's entries tell how a run went, not what an undo does.
             lines.extend(
                 rows::repository(repository)
@@ -48,8 +52,14 @@ pub(super) fn steps(plan: &Plan) -> Vec<Line> {
             );
         }
     }
+    lines.extend(is_unlisted(plan).then(|| Line::note("restore", UNLISTED, "")));
     lines.extend(plan.diff.files.iter().map(step));
     lines
+}
+
+/// Whether all that changes is what a diff does not list.
+fn is_unlisted(plan: &Plan) -> bool {
+    plan.diff.is_empty() && !plan.is_idle
 }
 
 /// The hidden paths that would be written anew. A running box's mask covers only the old file.
@@ -100,11 +110,19 @@ pub(super) fn cautions(plan: &Plan, live: &[String], exposed: &[PathBuf]) -> Vec
 }
 
 pub(super) fn outcome(plan: &Plan, outcome: &Outcome) -> Vec<Line> {
-    let mut what = totals_text(&plan.totals);
+    let mut what = if is_unlisted(plan) { UNLISTED.into() } else { totals_text(&plan.totals) };
     if plan.totals.refs > 0 && plan.diff.repositories.iter().all(|it| !it.created && !it.removed) {
-        what = format!("{what}, {}", count(plan.totals.refs, "ref"));
+        let refs = count(plan.totals.refs, "ref");
+        what = if plan.totals.files + plan.totals.folders == 0 { refs } else { format!("{what}, {refs}") };
+    }
+    if !outcome.not_reverted.is_empty() {
+        what = format!("{what}, but for {}", count(outcome.not_reverted.len() as u64, "failure"));
     }
     let done = match plan.kind {
+        // `redo` passes over an undo that did nothing.
+        PlanKind::Undo if plan.is_idle => {
+            Line::note("undone", format!("{}: nothing was left to revert", plan.run.id), "")
+        }
         PlanKind::Undo => Line::note("undone", format!("{}: {what}", plan.run.id), "rumpus redo"),
         PlanKind::Redo => Line::note("redone", what, "rumpus undo"),
         PlanKind::Finish => {

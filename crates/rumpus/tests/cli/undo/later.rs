@@ -99,3 +99,19 @@ fn a_linked_worktree_gets_its_branch_back_and_leaves_the_others() {
         "first\nuser\nfirst"
     );
 }
+
+#[test]
+fn an_undo_claims_only_what_it_does() {
+    let world = world();
+    world.in_box("touch one two; git commit -qm agent --allow-empty").ok();
+    world.on_host("ln -s \"$PWD\" ../link && cd ../link && $RUMPUS undo \"$PWD/one\"").says("1 file").ok();
+    assert!(!world.path("one").exists());
+    let again = rumpus(&world, "undo one");
+    assert!(again.stderr.contains("nothing was left") && !again.stderr.contains("redo"), "{}", again.stderr);
+    let listed = rumpus(&world, "undo --dry-run").ok().to_owned();
+    assert!(listed.contains("main") && !listed.contains("pruned"), "{listed}");
+    rumpus(&world, "undo .git").says(": 1 ref").ok();
+    world.in_box("rm -r .git/objects/??").ok();
+    rumpus(&world, "undo").says("git's objects").ok();
+    world.on_host("git fsck --full").ok();
+}
