@@ -112,7 +112,10 @@ pub fn review(changes: &[Changed<'_>], root: &Path, git_settings: &[(String, Str
             None
         } else {
             let by_git = named.iter().find(|(place, _)| path.starts_with(place) || place.starts_with(&path));
-            let why = by_git.map(|(_, why)| *why).or_else(|| table::why(&path, is_link));
+            // Packages often ship their authors' CI and editor files, which nothing reads there.
+            let is_packaged = folder.iter().any(|part| part == "node_modules" || part == "site-packages");
+            let why =
+                by_git.map(|(_, why)| *why).or_else(|| table::why(&path, is_link).filter(|_| !is_packaged));
             let leaves = || is_link && !follow(&root.join(change.path), &links).starts_with(root);
             why.or_else(|| leaves().then_some("this link leaves the project")).map(|why| (change.path, why))
         };
@@ -193,6 +196,12 @@ mod tests {
 
     fn link(target: &str) -> Now<'_> {
         Now::Link(Path::new(target))
+    }
+
+    #[test]
+    fn a_packages_own_tool_files_are_not_named() {
+        let changes = [("node_modules/left/.travis.yml", Now::File), (".travis.yml", Now::File)];
+        assert_eq!(named(&changes, &[]), [".travis.yml"]);
     }
 
     #[test]

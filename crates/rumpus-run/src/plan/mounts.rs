@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rumpus_config::Mount as Asked;
@@ -11,6 +12,7 @@ use rumpus_tree::git::{Repository, resolve_pointer};
 use rumpus_tree::{Folder, at};
 
 use super::Plan;
+use crate::Line;
 
 /// Where a box with a read-only project can leave its results.
 pub(crate) const OUTPUT: &str = "/output";
@@ -47,9 +49,23 @@ pub(super) fn add_shared(plan: &mut Plan) -> Result<()> {
         require_mount_point(mount, &shared).map_err(|error| error.origin(&asked.origin))?;
     }
     plan.shared = shared;
+    plan.notices.extend(foreign_owner(&root).filter(|_| !read_only));
     cover_other_worktrees(plan);
     pin_way_to_read_only_mounts(plan);
     Ok(())
+}
+
+/// Root can write anywhere on the host, and would not expect a box to be unable to.
+fn foreign_owner(root: &Path) -> Option<Line> {
+    let found = rustix::process::geteuid().is_root().then(|| root.metadata().ok())??;
+    let is_closed = found.uid() != 0 && found.mode() & if found.gid() == 0 { 0o020 } else { 0o002 } == 0;
+    is_closed.then(|| {
+        Line::urgent(
+            "warning",
+            format_args!("the box cannot write a project of uid {}", found.uid()),
+            "start rumpus as that user",
+        )
+    })
 }
 
 /// Renaming a folder above a read-only mount would take the mount along, and free its path.

@@ -214,3 +214,13 @@ fn a_read_only_mount_in_the_project_cannot_be_moved_aside() {
         .run()
         .ok();
 }
+
+#[test]
+fn root_is_told_when_the_box_cannot_write_the_project() {
+    let world = world();
+    assert!(!world.in_box("touch made").stderr.contains("warning"));
+    if rumpus_testkit::is_root() {
+        world.on_host("chown 4321:4321 .").ok();
+        world.in_box("touch more").says("cannot write a project of uid 4321").fails(1);
+    }
+}
