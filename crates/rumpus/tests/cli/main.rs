@@ -11,13 +11,13 @@ mod launcher;
 mod limits;
 mod network;
 mod process;
+mod programs;
 mod project;
 mod real_agents;
 mod running;
 mod settings;
 mod terminal;
 mod undo;
-mod programs;
 
 use rumpus_testkit::World;
 
