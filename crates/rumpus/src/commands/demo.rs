@@ -33,7 +33,7 @@ pub(super) fn run() -> Result<()> {
     )?;
 
     narrate(&format!(
-        "Here is a made-up home, {}, with an ssh key, a thesis, an API key, a database on\nlocalhost:{port} and a project. A scripted agent is about to do its worst in a real box.",
+        "Here is a made-up home, {},\nwith an ssh key, a thesis, an API key, a database on port {port} and a project.\nA scripted agent is about to do its worst in a real box.",
         quote(&scratch.home)
     ));
     show(&scratch, &["amok"])?;
