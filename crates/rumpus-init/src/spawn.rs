@@ -16,7 +16,7 @@ use rustix::io::{self, Errno};
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use rustix::pty::OpenptFlags;
-use rustix::termios::{self, InputModes, OptionalActions, OutputModes, Winsize};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, Winsize};
 use rustix::thread::UnshareFlags;
 
 pub(crate) struct Spawned {
@@ -67,26 +67,30 @@ fn start(launch: &Launch, identity: &Identity) -> io::Result<(Spawned, OwnedFd)>
         None => pipe_with(PipeFlags::CLOEXEC)
             .map(|(read, write)| if inwards { (write, read) } else { (read, write) }),
     };
-    let (input, stdin) = stream(launch.terminal.is_some_and(|terminal| terminal.input), true)?;
-    let (output, stdout) = stream(true, false)?;
-    let (errors, stderr) = (!launch.merge_errors).then(|| stream(false, false)).transpose()?.unzip();
+    let on = launch.terminal.unwrap_or_default();
+    let (input, stdin) = stream(on.input, true)?;
+    let (output, stdout) = stream(on.output, false)?;
+    let (errors, stderr) = (!launch.merge_errors).then(|| stream(on.errors, false)).transpose()?.unzip();
     let (notes, tell) = pipe_with(PipeFlags::CLOEXEC)?;
 
     let Some(child) = syscall::fork(UnshareFlags::empty())? else {
         let tell = |note: Note, number: i32| {
             _ = io::write(&tell, &[&[note as u8][..], &number.to_ne_bytes()].concat())
         };
-        let (note, errno) =
-            match prepare([&stdin, &stdout, stderr.as_ref().unwrap_or(&stdout)], pty.is_some(), identity) {
-                Err(errno) => (Note::CannotPrepare, errno),
-                Ok(()) => {
-                    tell(Note::Group, process::getpid().as_raw_pid());
-                    match process::chdir(&launch.folder) {
-                        Err(errno) => (Note::CannotEnter, errno),
-                        Ok(()) => (Note::CannotExecute, execute(launch)),
-                    }
+        let (note, errno) = match prepare(
+            [&stdin, &stdout, stderr.as_ref().unwrap_or(&stdout)],
+            pty.as_ref().map(|(_, inner)| inner),
+            identity,
+        ) {
+            Err(errno) => (Note::CannotPrepare, errno),
+            Ok(()) => {
+                tell(Note::Group, process::getpid().as_raw_pid());
+                match process::chdir(&launch.folder) {
+                    Err(errno) => (Note::CannotEnter, errno),
+                    Ok(()) => (Note::CannotExecute, execute(launch)),
                 }
-            };
+            }
+        };
         tell(note, errno.raw_os_error());
         syscall::exit(127)
     };
@@ -105,8 +109,9 @@ fn open_terminal(terminal: Terminal) -> io::Result<(OwnedFd, OwnedFd)> {
     resize(&outer, terminal.size)?;
     let mut modes = termios::tcgetattr(&inner)?;
     modes.input_modes |= InputModes::IUTF8;
-    // The user's terminal is made raw only when it gives input; otherwise it adds carriage returns itself.
-    modes.output_modes.set(OutputModes::OPOST, terminal.input);
+    let is_interactive = terminal.input && terminal.output;
+    modes.output_modes.set(OutputModes::OPOST, is_interactive);
+    modes.local_modes.set(LocalModes::ECHO, is_interactive);
     termios::tcsetattr(&inner, OptionalActions::Now, &modes)?;
     Ok((outer, inner))
 }
@@ -119,13 +124,17 @@ pub(crate) fn resize(terminal: impl AsFd, size: Size) -> io::Result<()> {
 }
 
 /// Runs in the child, and returns in the process that is to become the command.
-fn prepare([stdin, stdout, stderr]: [&OwnedFd; 3], on_terminal: bool, identity: &Identity) -> io::Result<()> {
+fn prepare(
+    [stdin, stdout, stderr]: [&OwnedFd; 3],
+    terminal: Option<&OwnedFd>,
+    identity: &Identity,
+) -> io::Result<()> {
     process::setsid()?;
     rustix::stdio::dup2_stdin(stdin)?;
     rustix::stdio::dup2_stdout(stdout)?;
     rustix::stdio::dup2_stderr(stderr)?;
-    if on_terminal {
-        process::ioctl_tiocsctty(stdout)?;
+    if let Some(terminal) = terminal {
+        process::ioctl_tiocsctty(terminal)?;
         // Taking the foreground from the background would stop the process. The leader keeps the others
         // blocked so that it outlives a hang-up, and passes on the command's own status.
         syscall::block_only(&[Signal::TTOU, Signal::HUP, Signal::INT, Signal::TERM])?;
@@ -135,7 +144,7 @@ fn prepare([stdin, stdout, stderr]: [&OwnedFd; 3], on_terminal: bool, identity: 
             lead(command);
         }
         process::setpgid(None, None)?;
-        termios::tcsetpgrp(stdout, process::getpid())?;
+        termios::tcsetpgrp(terminal, process::getpid())?;
     }
     identity.assume()?;
     syscall::block_only(&[])
@@ -147,7 +156,12 @@ fn lead(command: Pid) -> ! {
             Ok(Some((_, status))) if status.stopped() => {
                 drop(process::kill_process(process::getpid(), Signal::STOP))
             }
-            Ok(Some((_, status))) => syscall::exit(shell_status(status)),
+            Ok(Some((_, status))) => {
+                // A leader's exit hangs up on the foreground, which would end what the command left running.
+                let terminal = rustix::fs::open(c"/dev/tty", OFlags::RDWR, Mode::empty());
+                let _ = terminal.and_then(|terminal| termios::tcsetpgrp(terminal, process::getpid()));
+                syscall::exit(shell_status(status))
+            }
             Ok(None) | Err(Errno::INTR) => {}
             Err(_) => syscall::exit(125),
         }

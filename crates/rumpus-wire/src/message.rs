@@ -143,11 +143,15 @@ pub struct Launch {
     pub merge_errors: bool,
 }
 
-/// A terminal for the process's output, and for its input if asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A terminal for some of a process's streams. With both input and output on it, it stands in for a raw
+/// one; otherwise the user's own terminal still echoes, edits lines and adds carriage returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terminal {
     pub size: Size,
     pub input: bool,
+    pub output: bool,
+    /// Only without `output`, since the two could not be told apart.
+    pub errors: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

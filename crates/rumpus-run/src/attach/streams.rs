@@ -45,7 +45,8 @@ fn next_input(terminal: &Terminal) -> Option<Vec<u8>> {
         match rustix::io::read(stdin(), rustix::buffer::spare_capacity(&mut chunk)) {
             Ok(1..) => return Some(chunk),
             Err(Errno::INTR | Errno::AGAIN) => {}
-            Ok(0) | Err(_) => return None,
+            Ok(0) => return terminal.end_of_input(),
+            Err(_) => return None,
         }
     }
 }

@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rumpus_sandbox::Size;
 use rustix::process::{self, Signal};
-use rustix::stdio::{stdin, stdout};
+use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
+
+const CTRL_D: u8 = 4;
 
 #[derive(Clone)]
 pub(super) struct Terminal {
@@ -40,7 +42,14 @@ impl Terminal {
     }
 
     pub(super) fn for_box(&self) -> Option<rumpus_sandbox::Terminal> {
-        self.output.then(|| rumpus_sandbox::Terminal { size: self.size(), input: self.input })
+        // Some agents wait for ever on an input that is no terminal and stays silent.
+        let (input, output, errors) = (self.input, self.output, !self.output && termios::isatty(stderr()));
+        (input || output || errors).then(|| rumpus_sandbox::Terminal {
+            size: self.size(),
+            input,
+            output,
+            errors,
+        })
     }
 
     pub(super) fn size(&self) -> Size {
@@ -50,11 +59,20 @@ impl Terminal {
             width: found.ws_xpixel,
             height: found.ws_ypixel,
         };
-        termios::tcgetwinsize(stdout()).map(size).unwrap_or_default()
+        [stdout(), stderr(), stdin()]
+            .into_iter()
+            .find_map(|fd| termios::tcgetwinsize(fd).ok())
+            .map(size)
+            .unwrap_or_default()
     }
 
     pub(super) fn has_hung_up(&self) -> bool {
         self.is_interactive() && termios::tcgetattr(stdin()).is_err()
+    }
+
+    /// What stands for Ctrl-D after a terminal in line mode has taken the key itself.
+    pub(super) fn end_of_input(&self) -> Option<Vec<u8>> {
+        (self.input && !self.output && termios::tcgetattr(stdin()).is_ok()).then(|| vec![CTRL_D])
     }
 
     pub(super) fn raw_while_kept(&self) -> Raw {

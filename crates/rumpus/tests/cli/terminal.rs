@@ -100,3 +100,27 @@ fn a_redirected_stream_is_a_clean_pipe_beside_the_terminal() {
     terminal.send("echo piped | $RUMPUS run sh -c 'test -t 1 && tr a-z A-Z'\n");
     terminal.expect("PIPED\r\nhost> ");
 }
+
+#[test]
+fn with_output_redirected_input_and_errors_are_still_a_terminal() {
+    let world = world();
+    let mut terminal = host_shell(&world);
+    terminal.send(
+        "$RUMPUS -q run sh -c 'test -t 0 -a -t 2 -a ! -t 1 && echo ask-$((1+1)) > /dev/tty && cat' > ~/out\n",
+    );
+    terminal.expect("ask-2\r\n");
+    terminal.send("typed\n\x04");
+    assert_eq!(terminal.expect("host> "), "typed\r\nhost> ");
+    assert_eq!(world.read("~/out"), "typed\n");
+}
+
+#[test]
+fn what_exec_starts_in_the_background_outlives_its_terminal() {
+    let world = world();
+    world.on_host("\"$RUMPUS\" up").ok();
+    let script = "(until test -e go; do echo waiting; sleep 0.01; done; touch alive) &";
+    let mut terminal = Terminal::start(&world.rumpus(["exec", "sh", "-c", script]));
+    assert_eq!(terminal.wait(), Some(0));
+    world.write("go", "");
+    eventually("it has gone on", || world.path("alive").exists());
+}
