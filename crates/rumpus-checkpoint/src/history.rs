@@ -25,6 +25,8 @@ pub struct Run {
     pub totals: Option<Totals>,
     /// All its changes have been taken back.
     pub undone: bool,
+    /// Its checkpoints cannot be read, so what they left out is unknown.
+    pub damaged: bool,
     /// For an undo or a redo, the id of what it took back, if that is still kept.
     pub reverts: Option<String>,
     /// Not covered.
@@ -55,15 +57,11 @@ impl Store {
         let records = self.closed_records().or_else(|_| self.records())?;
         let (objects, undone) = (self.objects(), reverted(&records));
         let describe = |record: &Record| {
-            describe(
-                &objects,
-                &records,
-                record,
-                record.end.map(|end| end.after),
-                undone.contains(&*record.name),
-            )
+            let undone = undone.contains(&*record.name);
+            describe(&objects, &records, record, record.end.map(|end| end.after), undone)
+                .unwrap_or_else(|_| Run { damaged: true, ..outline(&records, record, undone) })
         };
-        records.iter().map(describe).collect()
+        Ok(records.iter().map(describe).collect())
     }
 
     /// What a run changed, so far if it is live. `run` is an id or the start of one; by default, the run that
@@ -134,13 +132,18 @@ pub(crate) fn describe(
     after: Option<Id>,
     undone: bool,
 ) -> Result<Run> {
+    let [before, after] = [record.before, after.unwrap_or(record.before)].map(|id| objects.decode(id));
+    Ok(Run { left_out: left_out::list(objects, &before?, &after?)?, ..outline(records, record, undone) })
+}
+
+/// What the records alone tell.
+fn outline(records: &[Record], record: &Record, undone: bool) -> Run {
     let seconds = |nanos: i64| nanos / 1_000_000_000;
     let overlaps = |other: &&Record| {
         other.name != record.name && other.started < record.ended() && record.started < other.ended()
     };
     let reverts = |other: &&Record| record.reverts.as_ref().is_some_and(|(name, _)| *name == other.name);
-    let [before, after] = [record.before, after.unwrap_or(record.before)].map(|id| objects.decode(id));
-    Ok(Run {
+    Run {
         id: record.id.clone(),
         action: record.action,
         state: record.state,
@@ -150,8 +153,9 @@ pub(crate) fn describe(
         totals: record.end.map(|end| end.totals),
         undone,
         reverts: records.iter().find(reverts).map(|other| other.id.clone()),
-        left_out: left_out::list(objects, &before?, &after?)?,
+        damaged: false,
+        left_out: Vec::new(),
         writable_mounts: record.mounts.iter().map(PathBuf::from).collect(),
         overlapping: records.iter().filter(overlaps).map(|other| other.id.clone()).collect(),
-    })
+    }
 }

@@ -27,7 +27,7 @@ impl Processes {
         match control {
             Control::Drain => {}
             Control::Resize(size) => {
-                drop(process.terminal.as_ref().map(|terminal| spawn::resize(terminal, size)))
+                _ = process.terminal.as_ref().map(|terminal| spawn::resize(terminal, size))
             }
             Control::Signal(number) => {
                 let Some(signal) = Signal::from_named_raw(number.into()) else { return };

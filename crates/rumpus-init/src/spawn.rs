@@ -154,7 +154,7 @@ fn lead(command: Pid) -> ! {
     loop {
         match process::waitpid(Some(command), WaitOptions::UNTRACED) {
             Ok(Some((_, status))) if status.stopped() => {
-                drop(process::kill_process(process::getpid(), Signal::STOP))
+                _ = process::kill_process(process::getpid(), Signal::STOP)
             }
             Ok(Some((_, status))) => {
                 // A leader's exit hangs up on the foreground, which would end what the command left running.

@@ -1,5 +1,7 @@
 #!/bin/sh
 # Starts an agent with the flags that rumpus would give it.
+# rumpus appends the agent's own variables, and every shell that it meets has `-ef`.
+# shellcheck disable=SC2154,SC3013
 rumpus_before='' rumpus_flags='' rumpus_count=0
 
 # locate PROGRAM HINT: searches the PATH from this script's folder on, then from its start.

@@ -120,9 +120,8 @@ mod tests {
         #[test]
         fn any_body_decodes_whole_or_is_malformed(body in prop::collection::vec(prop_oneof![0u8..12, any::<u8>()], 0..24)) {
             let input = [&data_header(0, body.len())[..], &body].concat();
-            match Frame::<Event>::decode(&input) {
-                Ok(frame) => prop_assert_eq!(frame.map(|(_, used)| used), Some(input.len())),
-                Err(Malformed) => {}
+            if let Ok(frame) = Frame::<Event>::decode(&input) {
+                prop_assert_eq!(frame.map(|(_, used)| used), Some(input.len()));
             }
         }
     }

@@ -26,6 +26,7 @@ pub(super) fn run(invocation: &Invocation, args: &Args) -> Result<()> {
     }
     let cells = |run: &Run| {
         let state = match run.state {
+            _ if run.damaged => "damaged",
             _ if run.undone => "undone",
             State::Live => "running",
             State::Finished => "done",

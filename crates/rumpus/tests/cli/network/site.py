@@ -82,7 +82,9 @@ class Site(http.server.SimpleHTTPRequestHandler):
         self.close_connection = True
 
     def echo_frame(self, login):
-        proof = hashlib.sha1(self.headers["Sec-WebSocket-Key"].encode() + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11")
+        proof = hashlib.sha1(
+            self.headers["Sec-WebSocket-Key"].encode() + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+        )
         self.wfile.write(
             b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: %s\r\n\r\n"
             % base64.b64encode(proof.digest())
@@ -104,8 +106,15 @@ class Site(http.server.SimpleHTTPRequestHandler):
 
     def git(self, body):
         path, _, query = self.path.partition("?")
-        variables = dict(GIT_PROJECT_ROOT=".", GIT_HTTP_EXPORT_ALL="1", REMOTE_USER="tester", PATH_INFO=path)
-        variables.update(QUERY_STRING=query, REQUEST_METHOD=self.command, CONTENT_TYPE=self.headers["Content-Type"] or "")
+        variables = {
+            "GIT_PROJECT_ROOT": ".",
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "tester",
+            "PATH_INFO": path,
+        }
+        variables.update(
+            QUERY_STRING=query, REQUEST_METHOD=self.command, CONTENT_TYPE=self.headers["Content-Type"] or ""
+        )
         output = subprocess.check_output(["git", "http-backend"], input=body, env={**os.environ, **variables})
         head, _, body = output.partition(b"\r\n\r\n")
         self.reply(200, body, [line.split(": ") for line in head.decode().splitlines()])
@@ -113,7 +122,12 @@ class Site(http.server.SimpleHTTPRequestHandler):
 
 class Shell(socketserver.BaseRequestHandler):
     def handle(self):
-        subprocess.run(["/usr/sbin/sshd", "-i", "-f", "sshd_config", "-E", "sshd.log"], stdin=self.request, stdout=self.request)
+        subprocess.run(
+            ["/usr/sbin/sshd", "-i", "-f", "sshd_config", "-E", "sshd.log"],
+            stdin=self.request,
+            stdout=self.request,
+            check=False,
+        )
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -127,7 +141,9 @@ tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain("site.pem", "site.key")
 secure = Server(("", 443), Site)
 secure.socket = tls.wrap_socket(secure.socket, server_side=True, do_handshake_on_connect=False)
-others = [Server(("", port), Site) for port in (80, 3128, 8080)] + [Server(("", port), Shell) for port in (22, 2222)]
+others = [Server(("", port), Site) for port in (80, 3128, 8080)] + [
+    Server(("", port), Shell) for port in (22, 2222)
+]
 for server in [secure, socketserver.UDPServer((PUBLIC, 53), Names), *others]:
     threading.Thread(target=server.serve_forever, daemon=True).start()
 log("ready")

@@ -138,3 +138,17 @@ fn an_undo_that_fills_the_projects_disk_can_be_finished() {
         $RUMPUS undo; echo $?; rm ../filler; $RUMPUS undo; cksum $(ls -A) | cmp - ~/sums";
     assert_eq!(on_a_small_disk(&world, "~/small", script).says("to finish").says("finished").ok(), "125");
 }
+
+#[test]
+fn a_damaged_store_is_named_and_later_runs_are_still_covered() {
+    let world = world();
+    fill(&world);
+    world.in_box("rm src/0/0").ok();
+    world.on_host("truncate -s 100 ~/.local/state/rumpus/roots/*/checkpoints/packs/*").ok();
+    let before = tree(&world.project);
+    world.rumpus(["undo"]).run().says("damaged").fails(125);
+    world.in_box("rm -r src").ok();
+    world.rumpus(["undo"]).run().ok();
+    assert_holds(&world.project, &before);
+    assert_eq!(world.rumpus(["history"]).run().ok().matches("damaged").count(), 1);
+}
