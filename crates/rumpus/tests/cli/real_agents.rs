@@ -5,7 +5,7 @@
 use std::process::Command;
 
 use rumpus_testkit::model::{DONE, Model, REAL_AGENTS, RealAgent};
-use rumpus_testkit::{Runs, Terminal, offline};
+use rumpus_testkit::{Runs, Terminal, eventually, offline};
 
 use crate::world;
 
@@ -30,14 +30,38 @@ fn works_in_a_box(name: &str) {
     let ran = run(world.rumpus([name]).args(agent.args));
     assert!(ran.ok().contains(DONE), "{ran:#?}");
     assert!(made().starts_with("made\n") && !made().contains("canary"), "{}", made());
-    let requests = model.requests();
-    assert!(
-        requests
-            .iter()
-            .any(|request| request.header(agent.key_header).is_some_and(|value| value.ends_with(KEY)))
-    );
-    assert!(requests.iter().any(|request| request.body.contains("You are in a rumpus box")));
+    assert!(has_sent_the_key(agent, &model));
+    assert!(model.requests().iter().any(|request| request.body.contains("You are in a rumpus box")));
     assert_eq!(world.on_host("grep -rl canary-key ~/.local ~/.cache; true").ok(), "");
+    trusts_the_gateways_authority(agent);
+}
+
+/// As with its vendor, the key goes over TLS, which the gateway opens under an authority of its own.
+fn trusts_the_gateways_authority(agent: &RealAgent) {
+    let (world, model) = (world(), Model::start("touch made.txt"));
+    let certificate = "openssl req -x509 -newkey rsa:2048 -nodes -keyout ~/key.pem -out ~/site.pem -subj /CN=site \
+        -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+    world.on_host(certificate).ok();
+    let listen = "OPENSSL-LISTEN:8443,bind=127.0.0.1,fork,verify=0,cert=site.pem,key=key.pem";
+    let _front = world
+        .command("socat")
+        .args([listen, &format!("TCP:127.0.0.1:{}", model.port())])
+        .current_dir(&world.home)
+        .start();
+    eventually("the front listens", || std::net::TcpStream::connect("127.0.0.1:8443").is_ok());
+
+    let mut command = world.rumpus([agent.name]);
+    let secure = |(name, value): (_, String)| (name, value.replace(&model.url(), "https://localhost:8443"));
+    with_agent(&mut command, agent.name, &model).envs(agent.host_env(&model, KEY).into_iter().map(secure));
+    command.args(agent.args).env("SSL_CERT_FILE", world.path("~/site.pem")).run().ok();
+    assert!(world.path("made.txt").exists() && has_sent_the_key(agent, &model));
+}
+
+fn has_sent_the_key(agent: &RealAgent, model: &Model) -> bool {
+    model
+        .requests()
+        .iter()
+        .any(|request| request.header(agent.key_header).is_some_and(|value| value.ends_with(KEY)))
 }
 
 /// Puts the agents on the `PATH`, and points this one at `model`.
