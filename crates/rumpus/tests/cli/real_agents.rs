@@ -96,12 +96,19 @@ fn claudes_terminal_ui_works_with_no_question_and_survives_ctrl_z() {
     let mut shell = world.command("bash");
     let mut terminal = Terminal::start(with_agent(shell.args(["--norc", "-i"]), "claude", &model));
     terminal.send("$RUMPUS claude go\n");
-    terminal.expect("scripted");
-    assert!(world.path("made.txt").exists());
+    // It redraws only the cells that change, so its words cannot be waited for.
+    eventually("the tool has run", || world.path("made.txt").exists());
     terminal.send("\x1a");
     terminal.expect("Stopped");
     terminal.send("fg\n");
-    terminal.expect("bypass");
+    eventually("it has resumed", || world.rumpus(["ps"]).run().ok().contains("running"));
+    std::fs::remove_file(world.path("made.txt")).unwrap();
+    terminal.send("!touch made.txt");
+    eventually("it takes keys again", || {
+        terminal.send("\r");
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        world.path("made.txt").exists()
+    });
 }
 
 macro_rules! agents {
