@@ -118,8 +118,8 @@ impl Restorer<'_> {
         match self.replace(spot, old, new)? {
             Err(error) if !is_fatal(&error) => {
                 let path = self.places.show(spot.path);
-                let message = Err::<(), _>(error).at("restore", &path).err().map(|error| error.message);
-                self.outcome.not_reverted.push(Remark { path, message: message.unwrap_or_default() });
+                let message = rumpus_error::Error::at("restore", &path, error).message;
+                self.outcome.not_reverted.push(Remark { path, message });
                 Ok(())
             }
             done => done.at("restore", spot.path),

@@ -21,6 +21,18 @@ impl Error {
         Self { message: message.to_string(), origin: None, hints: Vec::new() }
     }
 
+    /// `cannot ACTION: CAUSE`
+    pub fn cannot(action: impl Display, cause: impl Display) -> Self {
+        let cause = cause.to_string();
+        let words = cause.split(" (os error").next().unwrap_or_default();
+        Self::new(format_args!("cannot {action}: {words}"))
+    }
+
+    /// `cannot VERB PATH: CAUSE`
+    pub fn at(verb: &str, path: impl AsRef<Path>, cause: impl Display) -> Self {
+        Self::cannot(format_args!("{verb} {}", path.as_ref().display()), cause)
+    }
+
     #[must_use]
     pub fn origin(mut self, origin: impl Display) -> Self {
         self.origin = Some(origin.to_string());
@@ -58,15 +70,11 @@ pub trait Context<T> {
 
 impl<T, E: Display> Context<T> for Result<T, E> {
     fn cannot(self, action: impl Display) -> Result<T> {
-        self.map_err(|cause| {
-            let cause = cause.to_string();
-            let words = cause.split(" (os error").next().unwrap_or_default();
-            Error::new(format_args!("cannot {action}: {words}"))
-        })
+        self.map_err(|cause| Error::cannot(action, cause))
     }
 
     fn at(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
-        self.cannot(format_args!("{verb} {}", path.as_ref().display()))
+        self.map_err(|cause| Error::at(verb, path, cause))
     }
 }
 

@@ -70,9 +70,8 @@ impl Sources {
             };
             walk.left_out.extend(visit().at("copy", shown).err());
         }
-        let left_out =
-            Err::<(), _>(format!("it holds more than {MOST_ENTRIES} files")).at("copy", start).err();
-        Walk { files: Vec::new(), left_out: Vec::from_iter(left_out) }
+        let too_many = Error::at("copy", start, format!("it holds more than {MOST_ENTRIES} files"));
+        Walk { files: Vec::new(), left_out: vec![too_many] }
     }
 
     /// Takes `way` from the resolved folder `at`.

@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::time::Duration;
 
-use rumpus_error::{Context, Error, Result};
+use rumpus_error::{Error, Result};
 use rumpus_sandbox::{Control, Failure, Process, Progress};
 use rustix::process::Signal;
 use tokio::time::{Instant, sleep_until};
@@ -132,13 +132,11 @@ async fn sleep_until_some(time: Option<Instant>) {
 
 fn not_started(failure: &Failure, program: &OsStr) -> Outcome {
     let cause = io::Error::from_raw_os_error(failure.errno);
-    let (status, error) = match failure.action == Failure::EXECUTE {
+    match failure.action == Failure::EXECUTE {
         true if cause.kind() == io::ErrorKind::NotFound => {
-            (127, Err("it is not in the box").at("run", program))
+            Outcome::Failed(127, Error::at("run", program, "it is not in the box"))
         }
-        true => (126, Err(cause).at("run", program)),
-        false => (125, Err(cause).cannot(&failure.action)),
-    };
-    let Err::<std::convert::Infallible, _>(error) = error;
-    Outcome::Failed(status, error)
+        true => Outcome::Failed(126, Error::at("run", program, cause)),
+        false => Outcome::Failed(125, Error::cannot(&failure.action, cause)),
+    }
 }

@@ -20,6 +20,7 @@ use tokio::task::JoinHandle;
 pub use self::report::{count, review, totals_text, uncovered};
 pub use self::touched::Touched;
 pub(crate) use self::touched::Watch;
+use crate::plan::KERNEL_AND_SCRATCH;
 use crate::{Line, Plan, Work};
 
 /// The store's name in a root's state folder.
@@ -100,7 +101,7 @@ impl Before {
         }
         let store = Store::open(&state.map_err(without_checkpoint)?.path().join(STORE))?;
         let root = &plan.project.root;
-        let kernels = ["/dev", "/proc", "/run", "/sys", "/tmp"].map(PathBuf::from);
+        let kernels = KERNEL_AND_SCRATCH.map(PathBuf::from);
         let options = Options {
             exclude: plan.policy().checkpoint.exclude.clone(),
             out_of_reach: (plan.own_folders.iter().cloned())

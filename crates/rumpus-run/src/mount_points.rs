@@ -15,7 +15,7 @@ pub(crate) fn clear(plan: &Plan, home: &Folder) -> Result<()> {
     let mounts = &plan.sandbox.mounts;
     if !mounts
         .iter()
-        .any(|mount| mount.target == plan.dirs.home && mount.source == plan.state_folder().join("home"))
+        .any(|mount| mount.target == plan.dirs.home && mount.source == plan.state_folder.join("home"))
     {
         return Ok(());
     }

@@ -20,11 +20,12 @@ use rumpus_error::{Context, Result};
 use rumpus_gateway::Setup;
 use rumpus_sandbox::{Mount, Runtime};
 use rumpus_toolset::{Agent, Launch};
+use rumpus_tree::Route;
 use rumpus_tree::git::Repository;
 
 pub(crate) use environment::terminal_variables;
 pub(crate) use git::GitFiles;
-pub(crate) use mounts::OUTPUT;
+pub(crate) use mounts::{KERNEL_AND_SCRATCH, OUTPUT};
 pub use programs::shims_folder;
 
 use crate::{Line, network};
@@ -63,6 +64,8 @@ pub struct Plan {
     pub(crate) sandbox: rumpus_sandbox::Plan,
     /// The mounts that show the user's own work: the project, its git folder, and those asked for.
     pub(crate) shared: Vec<Mount>,
+    /// Where the project's home and other belongings are kept, with links resolved.
+    pub(crate) state_folder: PathBuf,
     /// rumpus's own settings and state, with links resolved.
     pub(crate) own_folders: Vec<PathBuf>,
     /// Of rumpus's own, which must exist for the box to mount or cover them.
@@ -95,6 +98,7 @@ impl Plan {
             id: new_id()?,
             repository: Repository::at(&project.root)?,
             notices: settings_notices(&settings),
+            state_folder: Route::of(&project.state_dir(&dirs)).real,
             dirs,
             project,
             settings,
@@ -129,11 +133,6 @@ impl Plan {
 
     pub fn policy(&self) -> &Policy {
         &self.settings.policy
-    }
-
-    /// Where the project's home and other belongings are kept.
-    pub(crate) fn state_folder(&self) -> PathBuf {
-        rumpus_tree::Route::of(&self.project.state_dir(&self.dirs)).real
     }
 
     pub(crate) fn set_variable(&mut self, name: &str, value: impl Into<OsString>) {

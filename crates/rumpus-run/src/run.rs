@@ -133,7 +133,7 @@ impl Live {
 }
 
 fn output_line(plan: &Plan) -> Option<Line> {
-    let folder = plan.policy().readonly_project.then(|| plan.state_folder().join("output"))?;
+    let folder = plan.policy().readonly_project.then(|| plan.state_folder.join("output"))?;
     folder
         .read_dir()
         .ok()?

@@ -78,13 +78,15 @@ impl Memory {
         found.extend(moved);
         match unread.iter().find(|unread| super::search::could_be_opened(root, &unread.path)) {
             None => Ok(found),
-            Some(unread) => Err::<_, _>(&unread.cause)
-                .cannot(format_args!(
+            Some(unread) => Err(Error::cannot(
+                format_args!(
                     "look for the hidden {} in {}",
                     path(&lost[0].path).display(),
                     unread.path.display()
-                ))
-                .map_err(|error: Error| error.hint("make that folder readable, or remove it")),
+                ),
+                &unread.cause,
+            )
+            .hint("make that folder readable, or remove it")),
         }
     }
 

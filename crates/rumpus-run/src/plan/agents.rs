@@ -59,7 +59,7 @@ fn enlist(plan: &mut Plan, agent: &Agent, user_args: &[OsString], raw: bool, she
 /// Puts a script in front of each installed agent, which starts it as `rumpus AGENT` would.
 fn add_wrappers(plan: &mut Plan) -> Result<()> {
     let path = plan.environment.get("PATH").cloned().unwrap_or_default();
-    let (home, box_home) = (plan.dirs.home.clone(), plan.state_folder().join("home"));
+    let (home, box_home) = (plan.dirs.home.clone(), plan.state_folder.join("home"));
     let in_box_home = |folder: &Path| folder.strip_prefix(&home).ok().map(|below| box_home.join(below));
     let folders: Vec<PathBuf> =
         env::split_paths(&path).flat_map(|folder| in_box_home(&folder).into_iter().chain([folder])).collect();

@@ -18,7 +18,7 @@ use crate::Line;
 pub(crate) const OUTPUT: &str = "/output";
 
 /// The box has its own of these, whatever else it is shown.
-const KERNEL_AND_SCRATCH: [&str; 5] = ["/dev", "/proc", "/run", "/sys", "/tmp"];
+pub(crate) const KERNEL_AND_SCRATCH: [&str; 5] = ["/dev", "/proc", "/run", "/sys", "/tmp"];
 
 /// The project, its git folder and the user's `mounts`.
 pub(super) fn add_shared(plan: &mut Plan) -> Result<()> {
@@ -135,9 +135,14 @@ fn require_mount_point(mount: &Mount, shared: &[Mount]) -> Result<()> {
         .map_err(|error| error.hint(format_args!("create {}, or mount it elsewhere", place.display())))
 }
 
+/// Whether one of these mounts is at or above this path of the box.
+pub(super) fn is_shown(mounts: &[Mount], path: &Path) -> bool {
+    mounts.iter().any(|mount| path.starts_with(&mount.target))
+}
+
 /// The home and what lies in it, then the shared folders on top.
 pub(super) fn add_own(plan: &mut Plan) -> Result<()> {
-    let (state, home) = (plan.state_folder(), plan.dirs.home.clone());
+    let (state, home) = (plan.state_folder.clone(), plan.dirs.home.clone());
     let own = |source: PathBuf, target: PathBuf, read_only| Mount { source, target, read_only };
     let mut mounts = vec![
         own(state.join("home"), home.clone(), false),
@@ -155,7 +160,7 @@ pub(super) fn add_own(plan: &mut Plan) -> Result<()> {
         plan.folders_to_make.push(state.join("output"));
     }
     // A user who shares the real home gets the real home, with nothing of ours made in it.
-    let shows_host = |path: &Path| plan.shared.iter().any(|shared| path.starts_with(&shared.target));
+    let shows_host = |path: &Path| is_shown(&plan.shared, path);
     mounts.retain(|mount| !shows_host(&mount.target));
 
     let spelt_home = std::env::home_dir()

@@ -9,6 +9,7 @@ use rumpus_sandbox::{Cover, File, Mount};
 use rumpus_tree::Route;
 
 use super::Plan;
+use super::mounts::is_shown;
 
 /// Holds the links that make a plain `claude` start boxed. It is never on a box's `PATH`.
 pub fn shims_folder(dirs: &Dirs) -> PathBuf {
@@ -35,7 +36,7 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
     }
 
     // Where the user shares a folder, the box sees it as it is.
-    let is_lent = |path: &Path| !plan.shared.iter().any(|shared| path.starts_with(&shared.target));
+    let is_lent = |path: &Path| !is_shown(&plan.shared, path);
     let sandbox = &mut plan.sandbox;
     sandbox
         .mounts
@@ -49,7 +50,7 @@ pub(super) fn add(plan: &mut Plan) -> Result<()> {
 
     // A shell that lies off the `PATH` is not lent.
     let shell = Route::of(&plan.sandbox.user.shell).real;
-    if !plan.sandbox.mounts.iter().chain(&plan.shared).any(|mount| shell.starts_with(&mount.target)) {
+    if !is_shown(&plan.sandbox.mounts, &shell) && !is_shown(&plan.shared, &shell) {
         plan.sandbox.user.shell = "/bin/sh".into();
         plan.set_variable("SHELL", "/bin/sh");
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use rumpus_error::{Context, Error};
+use rumpus_error::Error;
 use rumpus_wire::Failure;
 
 pub(super) const START_INIT: &str = "start the box's init";
@@ -12,9 +12,7 @@ pub(super) fn explain(failure: &Failure) -> Error {
     let setting =
         |name: &str| std::fs::read_to_string(Path::new("/proc/sys").join(name.replace('.', "/"))).ok();
     let program = std::env::current_exe().unwrap_or_default();
-    let error = Err::<std::convert::Infallible, _>(io::Error::from_raw_os_error(failure.errno))
-        .cannot(&failure.action);
-    let Err(error) = error;
+    let error = Error::cannot(&failure.action, io::Error::from_raw_os_error(failure.errno));
     hints(failure, &setting, &program).into_iter().fold(error, Error::hint)
 }
 
